@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.16)
+project(hpe_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Event.msg msg/Person.msg msg/PersonArray.msg
+  DEPENDENCIES geometry_msgs std_msgs
+)
+
+# rosidl exports NumPy's include folder, which CMake refuses when it is in a virtual environment inside this folder.
+if(TARGET ${PROJECT_NAME}__rosidl_generator_py)
+  set_target_properties(${PROJECT_NAME}__rosidl_generator_py PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
+endif()
+
+# ament_python_install_package would clash with the package that rosidl generates under the same name.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
+
+install(PROGRAMS
+  scripts/camera_node scripts/fusion_node scripts/hpe scripts/pose_node scripts/shared_pose_node
+  examples/go_where_pointed.py examples/print_people.py examples/stop_for_crossing.py
+  DESTINATION lib/${PROJECT_NAME}
+)
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

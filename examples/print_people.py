@@ -1,0 +1,15 @@
+#!/usr/bin/env python3
+import rclpy
+
+from hpe_ros.msg import PersonArray
+
+
+def show(message: PersonArray) -> None:
+    for person in message.people:
+        print(person.id, message.header.frame_id, person.pose.pose.position, flush=True)
+
+
+rclpy.init()
+node = rclpy.create_node("print_people")
+node.create_subscription(PersonArray, "/hpe/people", show, 10)
+rclpy.spin(node)

@@ -1,0 +1,1 @@
+"""Tracked 3D people from an ordinary camera."""

@@ -1,0 +1,1 @@
+"""What people do: posture, gestures, attention, falls and where they are heading."""

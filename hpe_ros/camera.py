@@ -1,0 +1,154 @@
+"""The lens: from pixels to rays and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hpe_ros.errors import HpeError
+from hpe_ros.geometry import dot, length, unit
+
+ASSUMED_FIELD_OF_VIEW_DEG = 60.0  # across the longer side
+ASSUMED_FOCAL_ERROR = 0.25  # one sigma, as a ratio: it covers webcams and phones
+
+_MOST_COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+_MODEL_ALIASES = {"": "plumb_bob", "fisheye": "equidistant"}
+_TANGENTIAL_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics, in the pixels of the image as it is given. A pixel's centre is at whole coordinates."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    model: str = "plumb_bob"
+    distortion: tuple[float, ...] = ()
+    calibrated: bool = True
+
+    @staticmethod
+    def assumed(width: int, height: int) -> "Camera":
+        focal = float(max(width, height) / 2 / np.tan(np.radians(ASSUMED_FIELD_OF_VIEW_DEG / 2)))
+        return Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, calibrated=False)
+
+    @staticmethod
+    def from_calibration(
+        width: int, height: int, matrix: np.ndarray, model: str = "", distortion: Sequence[float] = ()
+    ) -> "Camera":
+        """`matrix` is K for a raw image. For a rectified one it is P, with no distortion."""
+        (fx, _, cx), (_, fy, cy) = matrix[:2, :3].tolist()
+        if not np.isfinite([fx, fy, cx, cy, *distortion]).all():
+            raise HpeError("The calibration holds a value that is not a finite number.")
+        if min(fx, fy, width, height) <= 0:
+            raise HpeError("The calibration's focal length or image size is zero: the camera is not calibrated.")
+        side = max(width, height)
+        if not (0.02 * side < min(fx, fy) and max(fx, fy, abs(cx), abs(cy)) < 200 * side):
+            raise HpeError(f"The calibration's focal length and centre ({fx:g}; {cx:g}, {cy:g}) are not in pixels.")
+        model = _MODEL_ALIASES.get(model, model)
+        coefficients = tuple(np.trim_zeros(np.array(distortion, float), "b").tolist())
+        if model not in _MOST_COEFFICIENTS:
+            raise HpeError(f"The distortion model {model!r} is not one of {', '.join(_MOST_COEFFICIENTS)}.")
+        if len(coefficients) > _MOST_COEFFICIENTS[model] or any(abs(value) > 1e6 for value in coefficients):
+            raise HpeError(f"{model} takes up to {_MOST_COEFFICIENTS[model]} small coefficients, not {coefficients}.")
+        return Camera(width, height, fx, fy, cx, cy, model, coefficients)
+
+    def cropped(self, x: int, y: int, width: int, height: int) -> "Camera":
+        return replace(self, width=width, height=height, cx=self.cx - x, cy=self.cy - y)
+
+    def scaled(self, x_scale: float, y_scale: float) -> "Camera":
+        return replace(
+            self,
+            width=int(self.width * x_scale + 1e-6),
+            height=int(self.height * y_scale + 1e-6),
+            fx=self.fx * x_scale,
+            fy=self.fy * y_scale,
+            cx=(self.cx + 0.5) * x_scale - 0.5,
+            cy=(self.cy + 0.5) * y_scale - 0.5,
+        )
+
+    def resized(self, width: int, height: int) -> "Camera":
+        """For the same view at another resolution."""
+        if (width, height) == (self.width, self.height):
+            return self
+        if abs(width * self.height / (height * self.width) - 1) > 0.01:
+            raise HpeError(
+                f"The calibration is for {self.width} x {self.height} pixels, and the image is {width} x {height}, "
+                "another shape. Calibrate the camera in the mode that it runs in."
+            )
+        return self.scaled(width / self.width, height / self.height)
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """Unit vectors in the optical frame."""
+        distorted = (pixels - self._centre) / self._focal
+        if self._is_pinhole:
+            return unit(np.concatenate([distorted, np.ones_like(distorted[..., :1])], -1))
+        rays = self._undo_radial(distorted)
+        for _ in range(_TANGENTIAL_ROUNDS if self._tangential.any() else 0):
+            rays = self._undo_radial(distorted - self._tangential_shift(rays))
+        return rays
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """Pixels. A point outside the lens's view, even behind it, lands outside the image."""
+        if self._is_pinhole:
+            depth = np.maximum(points[..., 2], 1e-3 * length(points) + 1e-9)
+            return (points[..., :2] + 1e-3 * (points[..., 2:] < 0)) / depth[..., None] * self._focal + self._centre
+        off_axis = length(points[..., :2])
+        radius = np.interp(np.arctan2(off_axis, points[..., 2]), *self._radial_curve)
+        distorted = unit(points[..., :2] + 1e-9) * radius[..., None] + self._tangential_shift(points)
+        return distorted * self._focal + self._centre
+
+    def contains(self, pixels: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        half = np.array([self.width - 1, self.height - 1]) / 2
+        return (np.abs(pixels - half) <= half - margin).all(-1)
+
+    @cached_property
+    def _focal(self) -> np.ndarray:
+        return np.array([self.fx, self.fy])
+
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        return np.array([self.cx, self.cy])
+
+    @cached_property
+    def _is_pinhole(self) -> bool:
+        return self.model != "equidistant" and not self.distortion
+
+    @cached_property
+    def coefficients(self) -> np.ndarray:
+        """The distortion, at its model's full length."""
+        return np.pad(np.array(self.distortion, float), (0, _MOST_COEFFICIENTS[self.model] - len(self.distortion)))
+
+    @cached_property
+    def _tangential(self) -> np.ndarray:
+        return np.zeros(2) if self.model == "equidistant" else self.coefficients[2:4]
+
+    @cached_property
+    def _radial_curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """Angle off the axis against distorted radius. One table inverts every model, also past 90 degrees."""
+        k, polynomial = self.coefficients, np.polynomial.polynomial.polyval
+        if self.model == "equidistant":
+            angles = np.linspace(0, np.radians(120), 4096)
+            radii = angles * polynomial(angles**2, [1, *k[:4]])
+        else:
+            angles = np.linspace(0, np.radians(85), 4096)
+            ideal = np.tan(angles)
+            radii = ideal * polynomial(ideal**2, [1, k[0], k[1], k[4]]) / polynomial(ideal**2, [1, *k[5:]])
+        # A fitted polynomial folds back outside the area that was calibrated.
+        folds = np.flatnonzero(~(np.diff(radii) > 0))
+        end = folds[0] + 1 if len(folds) else len(angles)
+        return np.append(angles[:end], np.pi), np.append(radii[:end], radii[end - 1] + 20)
+
+    def _undo_radial(self, distorted: np.ndarray) -> np.ndarray:
+        angles, radii = self._radial_curve
+        angle = np.interp(length(distorted), radii, angles)[..., None]
+        return np.concatenate([unit(distorted) * np.sin(angle), np.cos(angle)], -1)
+
+    def _tangential_shift(self, points: np.ndarray) -> np.ndarray:
+        ideal = points[..., :2] / np.maximum(points[..., 2], 0.2 * length(points) + 1e-9)[..., None]
+        p = self._tangential[::-1]
+        return 2 * ideal * (ideal @ p)[..., None] + dot(ideal, ideal)[..., None] * p

@@ -1,0 +1,1 @@
+"""Stage I: 2D joints for everyone in the image."""

@@ -1,0 +1,115 @@
+"""BlazePose: square tiles find people, and then a crop follows each of them."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from hpe_ros import boxes
+from hpe_ros.detect.detector import Focus
+from hpe_ros.detect.merging import same_person, survivors
+from hpe_ros.frame import Detections
+from hpe_ros.runtime.cpu import CpuNetwork
+from hpe_ros.settings import Settings
+
+_TILE_SIDE, _CROP_SIDE = 224, 256
+_ANCHORS = np.concatenate(
+    [
+        (np.mgrid[:cells, :cells][::-1].reshape(2, -1).T.repeat(count, 0) + 0.5) * _TILE_SIDE / cells
+        for cells, count in ((28, 2), (14, 2), (7, 6))
+    ]
+)
+_COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
+_BODY_LANDMARKS, _NEXT_CROP = slice(0, 33), slice(33, 35)
+_CROP_RADII = 2.5  # a crop's side, in distances from the hip to the point above the head
+_TILE_SCORE, _PRESENCE = 0.5, 0.5
+_TILE_LEVELS = {"near": (1, 0.55), "far": (1, 0.55, 0.3)}  # as shares of the image's shorter side
+_TILES_A_FRAME = 3
+_MOST_PEOPLE = 12  # each costs a run of the network
+
+
+class BlazePose:
+    """A region is two points, (2, 2): the mid-hip, and a point above the head."""
+
+    def __init__(self, finder: Path, landmarks: Path, *, settings: Settings) -> None:
+        self._finder = CpuNetwork(finder, settings.precision, settings.threads)
+        # In 16 bits this network's own coordinates round to whole pixels, and joints jitter.
+        self._landmarks = CpuNetwork(landmarks, "full", settings.threads)
+        self.description = f"blazepose on OpenVINO ({self._finder.precision} and f32)"
+        self._levels = _TILE_LEVELS[settings.profile]
+        self._regions: list[np.ndarray] = []
+        self._tiles: Iterator[tuple[float, float, float]] = iter(())
+
+    def warm_up(self, width: int, height: int) -> None:
+        blank = np.zeros((_CROP_SIDE, _CROP_SIDE, 3), np.uint8)
+        self._find(blank, 0, 0, _CROP_SIDE)
+        self._follow(blank, np.array([(128.0, 128.0), (128.0, 30.0)]))
+
+    def detect(self, image: np.ndarray, focus: Focus) -> Detections:
+        height, width = image.shape[:2]
+        tiles = [(0.0, 0.0, float(max(width, height)))]
+        if focus.elapsed is None:
+            closer = _tiles(width, height, self._levels)
+            self._regions, self._tiles = [], itertools.cycle(closer)
+            tiles += closer
+        else:
+            tiles += itertools.islice(self._tiles, _TILES_A_FRAME)
+        people = [person for region in self._regions if (person := self._follow(image, region))]
+        tried = [region for _, region in people]
+        for _, region in sorted((hit for tile in tiles for hit in self._find(image, *tile)), key=lambda hit: -hit[0]):
+            if len(people) < _MOST_PEOPLE and not any(_alike(region, other) for other in tried):
+                tried.append(region)
+                # The finder's region is rough, so the first landmarks only serve to place a better crop.
+                if (rough := self._follow(image, region)) and (person := self._follow(image, rough[1])):
+                    people.append(person)
+        found = Detections.joined([detection for detection, _ in people])
+        kept = survivors(same_person(found, np.zeros(len(found), bool)))
+        self._regions = [region for (_, region), keep in zip(people, kept, strict=True) if keep]
+        return found[kept]
+
+    def _find(self, image: np.ndarray, left: float, top: float, side: float) -> list[tuple[float, np.ndarray]]:
+        step = side / _TILE_SIDE
+        tile = _sample(image, np.array([[step, 0, left], [0, step, top]]), _TILE_SIDE) * 2 - 1
+        values, logits = sorted(self._finder.run(tile), key=lambda output: -output.shape[-1])
+        scores = expit(logits[0, :, 0])
+        hits = np.flatnonzero(scores > _TILE_SCORE)
+        regions = (values[0, hits, 4:8].reshape(-1, 2, 2) + _ANCHORS[hits, None]) * step + (left, top)
+        return list(zip(scores[hits].tolist(), regions, strict=True))
+
+    def _follow(self, image: np.ndarray, region: np.ndarray) -> tuple[Detections, np.ndarray] | None:
+        """The person in a region, and the region for their next crop."""
+        down = (region[0] - region[1]) * _CROP_RADII / _CROP_SIDE
+        axes = np.array([[down[1], down[0]], [-down[0], down[1]]])
+        origin = region[0] - axes.sum(1) * _CROP_SIDE / 2
+        outputs = {o.size: o for o in self._landmarks.run(_sample(image, np.c_[axes, origin], _CROP_SIDE))}
+        presence, landmarks = outputs[1].item(), outputs[39 * 5].reshape(39, 5)
+        points = landmarks[:, :2] @ axes.T + origin
+        if not presence > _PRESENCE or math.dist(*points[_NEXT_CROP]) < 8:
+            return None
+        keypoints = np.c_[points, expit(landmarks[:, 3]) * expit(landmarks[:, 4])]
+        box = boxes.around(keypoints[None, _BODY_LANDMARKS]).clip(0, image.shape[1::-1] * 2)
+        return Detections(box, np.array([presence]), keypoints[None, _COCO_LANDMARKS]), points[_NEXT_CROP]
+
+
+def _sample(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
+    """(1, side, side, 3) RGB from 0 to 1."""
+    square = cv2.warpAffine(image, to_image, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return cv2.cvtColor(square, cv2.COLOR_BGR2RGB)[None] * np.float32(1 / 255)
+
+
+def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[tuple[float, float, float]]:
+    """Left, top and side of squares that overlap by a third."""
+    tiles = []
+    for share in levels:
+        side = max(share * min(width, height), max(width, height) / 12)
+        lefts, tops = (np.linspace(0, end - side, max(math.ceil(1.5 * (end - side) / side), 0) + 1) for end in (width, height))
+        tiles += [(left, top, side) for top in tops for left in lefts]
+    return tiles
+
+
+def _alike(a: np.ndarray, b: np.ndarray) -> bool:
+    return math.dist(a.mean(0), b.mean(0)) < 0.35 * max(math.dist(*a), math.dist(*b))

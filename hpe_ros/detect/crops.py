@@ -1,0 +1,79 @@
+"""Close-ups of people whose place is known, at the size that the network likes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpe_ros import boxes
+from hpe_ros.detect.layout import Layout, Packer
+from hpe_ros.detect.page import Rectangle
+
+STREAM_SIZES = (92, 160, 256)  # page pixels for a crop's longer side. The first two together fill a column.
+STILL_SIZES = (158, 318)
+_MARGINS = np.array([0.11, 0.08])  # across and down, as shares of the person's longer side
+_USEFUL_ZOOM = 2.0  # enlarging further shows the network no more
+_WORTHWHILE_GAIN = 1.2  # in zoom, over the overview
+_MERGE_LOSS = 0.82  # the zoom that neighbours keep when they share a crop
+_CROWDS = (6, 24)  # from each of these ranks on, crops are a size smaller
+_WIDEST = 1.4  # one person's crop, in heights
+
+
+@dataclass
+class _Crop:
+    area: Rectangle
+    zoom: float
+    best_zoom: float  # of its smallest member alone
+
+
+def add_crops(
+    packer: Packer,
+    layout: Layout,
+    image_size: tuple[int, int],
+    corners: np.ndarray,
+    sigmas: np.ndarray,
+    sizes: tuple[int, ...],
+) -> None:
+    """`sigmas` (N, 2) are the doubt about each box, in pixels.
+
+    Earlier boxes come first: a crowd gets smaller crops, and those who still don't fit get none.
+    """
+    crops: list[_Crop] = []
+    for rank, area in enumerate(_areas(corners, sigmas, image_size)):
+        side = max(area.height, area.width / _WIDEST)
+        allowed = sizes[: max(len(sizes) - sum(rank >= count for count in _CROWDS), 1)]
+        zoom = min(allowed, key=lambda option: abs(option - _USEFUL_ZOOM * side)) / max(side, 1)
+        if min(area.width, area.height) < 4 or zoom < _WORTHWHILE_GAIN * layout.overview_zoom:
+            continue
+        if not any(_join(crop, area, zoom, sizes[-1]) for crop in crops):
+            crops.append(_Crop(area, zoom, zoom))
+    for crop in crops:
+        packer.place(crop.area, crop.zoom)
+
+
+def add_turned_crops(packer: Packer, image_size: tuple[int, int], corners: np.ndarray, turns: np.ndarray) -> None:
+    if len(corners):
+        for area, turn in zip(_areas(corners, np.zeros((len(corners), 2)), image_size), turns.tolist(), strict=True):
+            if min(area.width, area.height) >= 4:
+                packer.place(area, min(STREAM_SIZES[-1] / max(area.width, area.height), 2 * _USEFUL_ZOOM), turn)
+
+
+def _areas(corners: np.ndarray, sigmas: np.ndarray, image_size: tuple[int, int]) -> list[Rectangle]:
+    size = boxes.sizes(corners).max(1, keepdims=True)
+    margins = size * _MARGINS + np.minimum(sigmas, size * (0.4, 0.1))
+    areas = np.concatenate([corners[:, :2] - margins, corners[:, 2:] + margins + 1], 1).clip(0, image_size * 2)
+    return list(map(Rectangle._make, areas.astype(int).tolist()))
+
+
+def _join(crop: _Crop, area: Rectangle, zoom: float, tallest: int) -> bool:
+    """Widens `crop` to hold `area`, where that takes less of the page than two crops."""
+    a = crop.area
+    if area.left > a.right or area.right < a.left or area.top > a.bottom or area.bottom < a.top:
+        return False
+    both = Rectangle(min(a.left, area.left), min(a.top, area.top), max(a.right, area.right), max(a.bottom, area.bottom))
+    best_zoom = max(crop.best_zoom, zoom)
+    shared_zoom = min(max(a.height * crop.zoom, area.height * zoom, 1) / both.height, tallest / both.height, best_zoom)
+    apart = a.width * a.height * crop.zoom**2 + area.width * area.height * zoom**2
+    if shared_zoom < _MERGE_LOSS * best_zoom or both.width * both.height * shared_zoom**2 > apart:
+        return False
+    crop.area, crop.zoom, crop.best_zoom = both, shared_zoom, best_zoom
+    return True

@@ -1,0 +1,75 @@
+"""Gives every one-stage model the same form: a uint8 BGR page in, and rows of candidates out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import TensorProto, helper
+
+from hpe_ros.detect import rtmo, selecsls, yolo
+from hpe_ros.errors import HpeError
+from hpe_ros.runtime.onnx_edit import Builder, real_inputs, shape_of, tidy
+
+PAGE, CANDIDATES = "page", "candidates"
+_FAMILIES = (selecsls, rtmo, yolo)
+_OLDEST_OPSET = 11
+
+
+@dataclass(frozen=True)
+class PoseModel:
+    path: Path
+    family: ModuleType
+    fixed_size: tuple[int, int] | None  # width and height
+
+    @staticmethod
+    def inspect(path: Path) -> "PoseModel":
+        model = _load(path)
+        inputs = [shape_of(value) for value in real_inputs(model)]
+        takes_image = len(inputs) == 1 and len(inputs[0]) == 4 and inputs[0][:2] in ([0, 3], [1, 3])
+        family = next((f for f in _FAMILIES if takes_image and model.graph.output and f.recognises(model)), None)
+        if family is None:
+            outputs = {value.name: shape_of(value) for value in model.graph.output}
+            raise HpeError(
+                f"{path} is no RTMO, YOLO-pose or SelecSLS model for one image and 17 keypoints: "
+                f"its inputs are {inputs} and its outputs {outputs}."
+            )
+        if max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")) < _OLDEST_OPSET:
+            raise HpeError(f"{path} is too old a form of ONNX. Export it with opset {_OLDEST_OPSET} or later.")
+        height, width = inputs[0][2:]
+        if family.FIXED_SIZE_ONLY and not (width and height):
+            raise HpeError(f"{path} doesn't state its input size. Export it with a fixed height and width.")
+        return PoseModel(path, family, (width, height) if width and height else None)
+
+    def standard_graph(self, size: tuple[int, int] | None, score_floor: float, sparse: bool = False) -> onnx.ModelProto:
+        """`sparse` allows shortcuts whose shapes depend on the data, which suit a CPU."""
+        model = _load(self.path)
+        build, graph, original = Builder(model, "standard"), model.graph, real_inputs(model)[0]
+        bgr = build.op("Transpose", build.op("Cast", PAGE, to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
+        prepared = self.family.prepare_input(build, bgr)
+        build.op("Cast", prepared, to=original.type.tensor_type.elem_type, output=original.name)
+        for output in graph.output:
+            _as_float32(build, output)
+        build.op("Identity", self.family.candidates(build, score_floor, sparse), output=CANDIDATES)
+        width, height = size or ("width", "height")
+        del graph.input[:], graph.output[:]
+        graph.input.append(helper.make_tensor_value_info(PAGE, TensorProto.UINT8, [1, height, width, 3]))
+        graph.output.append(helper.make_tensor_value_info(CANDIDATES, TensorProto.FLOAT, [None, None]))
+        return tidy(model)
+
+
+def _as_float32(build: Builder, output: onnx.ValueInfoProto) -> None:
+    """For a model that was exported in half precision."""
+    if output.type.tensor_type.elem_type == TensorProto.FLOAT16:
+        half = f"{output.name}/half"
+        for node in build.model.graph.node:
+            node.output[:] = [half if name == output.name else name for name in node.output]
+        build.op("Cast", half, to=TensorProto.FLOAT, output=output.name)
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    try:
+        return onnx.load(path, format="protobuf")
+    except (OSError, DecodeError, onnx.checker.ValidationError) as error:
+        raise HpeError(f"{path} can't be read as an ONNX model: {error}") from error

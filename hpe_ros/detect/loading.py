@@ -1,0 +1,64 @@
+"""From settings to a detector on a runtime."""
+
+import importlib.util
+from collections.abc import Callable
+from pathlib import Path
+
+from hpe_ros.detect import selecsls
+from hpe_ros.detect.blazepose import BlazePose
+from hpe_ros.detect.catalogue import BLAZEPOSE, model_files
+from hpe_ros.detect.detector import Detector
+from hpe_ros.detect.graph import PoseModel
+from hpe_ros.detect.page import PageNetwork
+from hpe_ros.detect.search import Search
+from hpe_ros.detect.whole_image import WholeImage
+from hpe_ros.errors import HpeError
+from hpe_ros.runtime.cpu_pages import CpuPages
+from hpe_ros.settings import Settings
+
+DetectorLoader = Callable[[Settings, Callable[[str], None]], Detector]
+
+_NVIDIA_DEVICES = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg")  # desktops, Jetsons and WSL
+
+
+def load_detector(settings: Settings, report: Callable[[str], None], network_loader: Callable[..., PageNetwork] | None = None) -> Detector:
+    files = model_files(settings.model, report)
+    detector: Detector
+    if settings.model == BLAZEPOSE:
+        detector = BlazePose(*files, settings=settings)
+    else:
+        model = PoseModel.inspect(files[0])
+        network = (network_loader or load_network)(model, settings, report)
+        own = model.family is selecsls
+        detector = WholeImage(network, settings.score_floor) if own else Search(network, settings.profile, settings.score_floor)
+    report(f"Running {detector.description}")
+    return detector
+
+
+def load_network(model: PoseModel, settings: Settings, report: Callable[[str], None]) -> PageNetwork:
+    runtime = settings.runtime
+    if runtime == "auto":
+        obstacle = tensorrt_obstacle("tensorrt")
+        runtime = "openvino" if obstacle else "tensorrt"
+        if obstacle and _has_nvidia_device():
+            report(f"Not using the GPU: {obstacle}")
+    elif runtime != "openvino" and (obstacle := tensorrt_obstacle(runtime)):
+        raise HpeError(f"The runtime {runtime} can't be used: {obstacle}")
+    if runtime == "openvino":
+        return CpuPages(model, settings)
+    from hpe_ros.runtime.gpu import load_gpu_pages  # imports torch
+
+    return load_gpu_pages(model, settings, runtime.replace("-", "_"), report)
+
+
+def tensorrt_obstacle(runtime: str) -> str | None:
+    if not _has_nvidia_device():
+        return "this computer shows no NVIDIA GPU."
+    for package in (runtime.replace("-", "_"), "torch"):
+        if importlib.util.find_spec(package) is None:
+            return f"the Python package {package} is not installed."
+    return None if importlib.import_module("torch").cuda.is_available() else "this build of torch can't reach the GPU."
+
+
+def _has_nvidia_device() -> bool:
+    return any(Path(device).exists() for device in _NVIDIA_DEVICES)

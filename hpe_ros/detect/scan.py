@@ -1,0 +1,116 @@
+"""The rolling close-up scan, which finds people who are too small for the overview.
+
+A sweep covers the image at one zoom or several. Each frame cuts tiles from what is left of the sweep, in the
+shapes of the gaps on its page.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from hpe_ros.detect.detector import Horizon
+from hpe_ros.detect.layout import Layout, Packer
+from hpe_ros.detect.page import Rectangle
+
+SWEEP_SECONDS = 0.75  # leaves time for the close-up that follows, within a second
+_FOUND_HEIGHT = 64  # page pixels from which a person is reliably noticed
+_ZOOM_STEP = 3.0  # one zoom serves people from the smallest to this many times as tall
+_OVERLAP = (24, 28)  # page pixels across and down: enough to notice someone, since a close-up follows
+_NARROWEST = 56
+_WORTH_GROWING = 8000  # page pixels; a smaller debt waits for the next frame
+_FLOOR_DOUBT = math.tan(math.radians(5))
+_CHEST_HEIGHTS = (0.2, 1.6)  # metres above the floor
+_PERSON_HEIGHTS = (1.2, 2.0)
+
+
+def smallest_person(profile: str, image_height: int) -> float:
+    """In image pixels."""
+    return min(40, image_height / 5) if profile == "far" else image_height / 5
+
+
+class Scan:
+    def __init__(self, layout: Layout, image_size: tuple[int, int], smallest: float) -> None:
+        self._overview_zoom, self._size, self._smallest = layout.overview_zoom, image_size, smallest
+        self._pending: deque[tuple[Rectangle, float]] = deque()  # what this sweep has yet to show, and the zoom
+        self._sweep_area = 0.0  # page pixels, like all areas here
+        self._owed = 0.0
+        self._since_start = 0.0
+        self.sweep_seconds = 0.0  # of the last sweep
+
+    def add_share(self, packer: Packer, elapsed: float, horizon: Horizon | None) -> None:
+        """Shows what `elapsed` seconds call for, and more where the page has room to spare."""
+        self._since_start += elapsed
+        if not self._pending:
+            self._start_sweep(horizon)
+        self._owed = min(self._owed + self._sweep_area * elapsed / SWEEP_SECONDS, self._sweep_area)
+        shown = 0.0
+        while self._pending and shown < self._sweep_area:
+            if gap := packer.largest_gap(_NARROWEST):
+                shown += self._show_next(packer, gap)
+                if not self._pending:
+                    self._start_sweep(horizon)
+            elif self._owed - shown < _WORTH_GROWING or not packer.grow():
+                break
+        self._owed = max(self._owed - shown, -_WORTH_GROWING)
+
+    def add_all(self, packer: Packer, horizon: Horizon | None) -> None:
+        self._start_sweep(horizon)
+        while self._pending:
+            if gap := packer.largest_gap(3 * _NARROWEST):
+                self._show_next(packer, gap)
+            elif not packer.grow():
+                break
+
+    def _show_next(self, packer: Packer, gap: Rectangle) -> float:
+        """Returns the area by which the rest of the sweep has shrunk."""
+        area, zoom = self._pending.popleft()
+        right = _cut(area.left, area.right, gap.width / zoom)
+        bottom = _cut(area.top, area.bottom, gap.height / zoom)
+        packer.place(Rectangle(area.left, area.top, right, bottom), zoom, least_fit=0.8)
+        beside = Rectangle(max(right - int(_OVERLAP[0] / zoom), area.left + 1), area.top, area.right, bottom)
+        below = area._replace(top=max(bottom - int(_OVERLAP[1] / zoom), area.top + 1))
+        rest = [below] * (bottom < area.bottom) + [beside] * (right < area.right)
+        self._pending.extendleft((part, zoom) for part in rest)
+        return _net_area(area, zoom) - sum(_net_area(part, zoom) for part in rest)
+
+    def _start_sweep(self, horizon: Horizon | None) -> None:
+        width, height = self._size
+        self.sweep_seconds, self._since_start = self._since_start, 0.0
+        self._pending.clear()
+        zoom = _FOUND_HEIGHT / self._smallest
+        while zoom > 1.15 * self._overview_zoom:
+            tallest = _FOUND_HEIGHT / max(zoom / _ZOOM_STEP, self._overview_zoom)
+            top, bottom = _rows_with_people(horizon, _FOUND_HEIGHT / zoom, tallest) if horizon else (0, height)
+            if bottom > top:
+                self._pending.append((Rectangle(0, top, width, bottom), zoom))
+            zoom /= _ZOOM_STEP
+        self._sweep_area = sum(_net_area(area, zoom) for area, zoom in self._pending)
+
+
+def _cut(start: int, end: int, room: float) -> int:
+    """Where a tile ends. It takes a small remainder too, at a slightly lower zoom."""
+    return end if end - start < 1.12 * room else start + max(int(room), 1)
+
+
+def _net_area(area: Rectangle, zoom: float) -> float:
+    """Less the overlap, so that the pieces of a sweep add up to the whole."""
+    return max(area.width * zoom - _OVERLAP[0], 1) * max(area.height * zoom - _OVERLAP[1], 1)
+
+
+def _rows_with_people(horizon: Horizon, shortest: float, tallest: float) -> tuple[int, int]:
+    """The image rows where someone of these heights in pixels could be standing, on a floor that may slope."""
+    camera = horizon.camera
+    rows = np.linspace(0, camera.height, 33)
+    rays = camera.rays(np.stack(np.meshgrid(np.linspace(0, camera.width, 5), rows), -1))
+    rise = rays @ horizon.up
+    # Someone seen from above looks short, and someone far off the axis tall.
+    nearest = camera.fy * _PERSON_HEIGHTS[0] / tallest * np.sqrt(np.maximum(1 - rise**2, 0.05))
+    furthest = camera.fy * _PERSON_HEIGHTS[1] / shortest / np.maximum(rays[..., 2], 0.3)
+    ranges = np.stack([nearest, furthest])
+    chest, doubt = horizon.height + ranges * rise, ranges * _FLOOR_DOUBT
+    possible = ((chest - doubt).min(0) < _CHEST_HEIGHTS[1]) & ((chest + doubt).max(0) > _CHEST_HEIGHTS[0])
+    found = rows[possible.any(1)]
+    if not len(found):
+        return 0, 0
+    return int(max(found[0] - rows[1], 0)), int(min(found[-1] + rows[1], camera.height))

@@ -1,0 +1,32 @@
+"""The project's own network, from `hpe train pose`. Its graph holds its decoder."""
+
+import onnx
+
+from hpe_ros.errors import HpeError
+from hpe_ros.runtime.onnx_edit import Builder
+from hpe_ros.skeleton import JOINT_NAMES
+
+FIXED_SIZE_ONLY = True
+OUTPUT = "people"
+METADATA = {
+    "hpe_family": "selecsls",
+    "hpe_format": "1",
+    "input": "1 x 3 x height x width, float32, BGR from 0 to 255; the image at the top left, padded with 114",
+    "output": "a row a candidate: left, top, right, bottom, score, then u, v and confidence for each joint",
+    "joints": " ".join(JOINT_NAMES),
+}
+
+
+def recognises(model: onnx.ModelProto) -> bool:
+    given = {entry.key: entry.value for entry in model.metadata_props}
+    if given.get("hpe_format", METADATA["hpe_format"]) != METADATA["hpe_format"]:
+        raise HpeError(f"This model is in format {given['hpe_format']}, from a later hpe_ros. Update the package.")
+    return given.get("hpe_family") == METADATA["hpe_family"]
+
+
+def prepare_input(build: Builder, bgr: str) -> str:
+    return bgr
+
+
+def candidates(build: Builder, score_floor: float, sparse: bool) -> str:
+    return OUTPUT

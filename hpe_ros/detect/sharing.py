@@ -1,0 +1,45 @@
+"""One loaded network for several cameras."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from hpe_ros.detect.detector import Detector
+from hpe_ros.detect.graph import PoseModel
+from hpe_ros.detect.loading import load_detector, load_network
+from hpe_ros.detect.page import Page, PageNetwork
+from hpe_ros.settings import Settings
+
+
+class SharedLoader:
+    """Give it to each camera's pipeline. Each keeps a search of its own, and they take turns on the network."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._networks: dict[tuple, PageNetwork] = {}
+
+    def __call__(self, settings: Settings, report: Callable[[str], None]) -> Detector:
+        with self._lock:
+            return load_detector(settings, report, self._network)
+
+    def _network(self, model: PoseModel, settings: Settings, report: Callable[[str], None]) -> PageNetwork:
+        key = settings.detector_key
+        if key not in self._networks:
+            self._networks[key] = _InTurns(load_network(model, settings, report), lambda: self._networks.pop(key, None))
+        return self._networks[key]
+
+
+class _InTurns:
+    def __init__(self, network: PageNetwork, failed: Callable[[], object]) -> None:
+        self.description, self.fixed_size = network.description, network.fixed_size
+        self._network, self._failed = network, failed
+        self._turn = threading.Lock()
+
+    def read(self, image: np.ndarray, pages: list[Page]) -> list[np.ndarray]:
+        with self._turn:
+            try:
+                return self._network.read(image, pages)
+            except Exception:
+                self._failed()  # so that a pipeline that reloads gets a new one
+                raise

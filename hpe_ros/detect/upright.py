@@ -1,0 +1,50 @@
+"""Networks know upright people, so the image of a camera on its side is turned for them."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from hpe_ros.detect.detector import Detector, Focus, Horizon
+from hpe_ros.frame import Detections, Frame
+
+_ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections:
+    """Takes and gives pixels of the image as it came."""
+    assert frame.image is not None
+    turns = frame.turns_to_upright
+    if not turns:
+        return detector.detect(frame.image, replace(focus, horizon=_horizon(frame)))
+    image = turned_image(frame.image, turns)
+    known, lying = (turned_boxes(b, turns, frame.camera.width, frame.camera.height) for b in (focus.boxes, focus.turned_boxes))
+    focus = replace(focus, boxes=known, sigmas=np.roll(focus.sigmas, turns, 1), turned_boxes=lying)
+    found = detector.detect(image, focus)
+    height, width = image.shape[:2]
+    keypoints = found.keypoints.copy()
+    keypoints[..., :2] = turned_points(keypoints[..., :2], -turns, width, height)
+    return Detections(turned_boxes(found.boxes, -turns, width, height), found.scores, keypoints)
+
+
+def turned_image(image: np.ndarray, turns: int) -> np.ndarray:
+    return cv2.rotate(image, _ROTATIONS[turns % 4]) if turns % 4 else image
+
+
+def turned_points(points: np.ndarray, turns: int, width: int, height: int) -> np.ndarray:
+    """Where pixels of a `width` by `height` image land after clockwise quarter turns."""
+    for _ in range(turns % 4):
+        points = np.stack([height - 1 - points[..., 1], points[..., 0]], -1)
+        width, height = height, width
+    return points
+
+
+def turned_boxes(boxes: np.ndarray, turns: int, width: int, height: int) -> np.ndarray:
+    return np.sort(turned_points(boxes.reshape(-1, 2, 2), turns, width, height), 1).reshape(-1, 4)
+
+
+def _horizon(frame: Frame) -> Horizon | None:
+    if not (frame.floor and frame.camera.calibrated):
+        return None
+    view, up = frame.viewpoint, frame.floor.rotation[:, 2]
+    return Horizon(frame.camera, up @ view.rotation, float((view.translation - frame.floor.translation) @ up))

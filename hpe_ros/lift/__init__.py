@@ -1,0 +1,1 @@
+"""Stage II: 3D poses, and where they are in metres."""

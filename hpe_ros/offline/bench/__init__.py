@@ -1,0 +1,1 @@
+"""`hpe bench`: speed, memory and start-up."""

@@ -1,0 +1,1 @@
+"""`hpe eval`: scores on labelled data."""

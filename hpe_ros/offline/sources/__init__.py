@@ -1,0 +1,1 @@
+"""Frames from files and devices, one file a kind of source."""

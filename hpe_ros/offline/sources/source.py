@@ -1,0 +1,31 @@
+"""What every source offers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hpe_ros.camera import Camera
+from hpe_ros.frame import Frame, Labels
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A frame that couldn't be read. It keeps its number, and the source goes on."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Source:
+    frames: Iterator[Frame | Skipped]
+    count: int | None = None
+    rate: float = 30.0  # frames a second
+    files: list[Path] = field(default_factory=list)  # all that it reads
+    names: list[str] = field(default_factory=list)  # of each frame, where frames are files
+    has_images: bool = True
+    live: bool = False
+    labels: Callable[[], Labels] | None = None  # of the latest frame, where the source has ROS headers
+
+
+def camera_for(calibration: Camera | None, width: int, height: int) -> Camera:
+    return calibration.resized(width, height) if calibration else Camera.assumed(width, height)

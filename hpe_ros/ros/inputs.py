@@ -1,0 +1,139 @@
+"""The pose node's subscriptions. Callbacks only store messages; the worker's thread makes frames of them."""
+
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from hpe_ros.errors import HpeError
+from hpe_ros.frame import Frame, Labels
+from hpe_ros.ros import image_messages
+from hpe_ros.ros.follower import Follower, type_name
+from hpe_ros.ros.frame_builder import FrameBuilder, info_topic_beside
+from hpe_ros.ros.health import ERROR, WARN, Fault, Health
+from hpe_ros.ros.mailbox import Mailbox
+from hpe_ros.ros.node_settings import InputSettings
+from hpe_ros.ros.stamps import StampOrder
+from hpe_ros.ros.transform_listener import TransformListener
+
+_REFRESH_SECONDS = 0.1
+_SILENCE_SECONDS = 1.5
+_SETTLING_SECONDS = 1.5  # after the first image, for CameraInfo and TF to be discovered too
+_DEPTH_PATIENCE = 0.1
+_IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
+
+
+@dataclass(frozen=True)
+class Arrival:
+    message: Any
+    clock: int  # the node's time, in nanoseconds
+    monotonic: float
+
+
+class Inputs:
+    def __init__(self, node: Node, settings: InputSettings, health: Health, mailbox: Mailbox[Arrival], steady: Any) -> None:
+        self._node, self._health, self._mailbox = node, health, mailbox
+        image, info, depth = (node.resolve_topic_name(name) for name in ("image", "camera_info", "depth"))
+        if info == node.resolve_topic_name("camera_info", only_expand=True):
+            info = info_topic_beside(image)
+        self.builder = FrameBuilder(settings, health, image, info)
+        self._changed = threading.Condition()
+        self._order = StampOrder()
+        self._first_image: float | None = None
+        self._depth_expected = depth != node.resolve_topic_name("depth", only_expand=True)
+        self._image = Follower(node, _either_form(image, "/compressed"), self._on_image)
+        self._info = Follower(node, [(info, CameraInfo)], self._on_info)
+        self._depth = Follower(node, _either_form(depth, "/compressedDepth"), self._on_depth, depth=2)
+        self._transforms = TransformListener(node, self.builder.tree, self._changed)
+        self._timer = node.create_timer(_REFRESH_SECONDS, self._refresh, clock=steady)
+
+    def close(self) -> None:
+        self._node.destroy_timer(self._timer)
+        for listener in (self._image, self._info, self._depth, self._transforms):
+            listener.close()
+        self._health.clear("input", "depth input")
+
+    def frame(self, arrival: Arrival) -> tuple[Frame, Labels]:
+        """Raises a Fault for an image that must not be processed."""
+        message, builder = arrival.message, self.builder
+        try:
+            image = image_messages.colour_image(message)
+        except HpeError as error:
+            self._health.counts["malformed"] += 1
+            raise Fault("image", f"An image on {self._image.topic} was skipped. {error}") from error
+        stamp = image_messages.stamp_of(message)
+        if stamp <= 0:
+            stamp = arrival.clock
+            if not stamp:
+                raise Fault("order", "The images have no stamps, and there is no /clock to stamp them by.")
+            advice = "The images have no stamps, so their time of arrival is used. Stamp them in the driver."
+            self._health.problem("stamps", WARN, advice, seconds=2)
+        self._order.admit(stamp)
+        with self._changed:
+            self._settle(message)
+            self._changed.wait_for(lambda: not builder.awaits_transform(message, stamp), builder.settings.transform_timeout)
+            if time.monotonic() - self._depth.last_heard < 5 * _DEPTH_PATIENCE:
+                self._changed.wait_for(lambda: not builder.awaits_depth(stamp), _DEPTH_PATIENCE)
+            return builder.build(message, image, stamp)
+
+    def _settle(self, message: Any) -> None:
+        """Keeps the first images from being processed as if there were no calibration or no TF."""
+        builder = self.builder
+
+        def settled() -> bool:
+            return builder.has_calibration() and (builder.has_pose(message) or not self._transforms.has_publishers)
+
+        self._first_image = self._first_image or time.monotonic()
+        left = self._first_image + _SETTLING_SECONDS - time.monotonic()
+        if left > 0:
+            self._changed.wait_for(settled, left)
+
+    def _on_image(self, message: Any) -> None:
+        self._health.counts["received"] += 1
+        arrival = Arrival(message, self._node.get_clock().now().nanoseconds, time.monotonic())
+        self._health.counts["dropped"] += self._mailbox.put(arrival)
+
+    def _on_info(self, message: CameraInfo) -> None:
+        with self._changed:
+            self.builder.info = message
+            self._changed.notify()
+
+    def _on_depth(self, message: Any) -> None:
+        with self._changed:
+            self.builder.depths.append(message)
+            self._changed.notify()
+
+    def _refresh(self) -> None:
+        for follower in (self._image, self._info, self._depth):
+            follower.refresh()
+        self._health.facts["input"] = self._image.description
+        self._watch(self._image, "input", ERROR)
+        if self._depth_expected:
+            self._watch(self._depth, "depth input", WARN)
+
+    def _watch(self, follower: Follower, subject: str, level: int) -> None:
+        if time.monotonic() - follower.last_heard < _SILENCE_SECONDS:
+            self._health.clear(subject)
+            return
+        if not follower.has_publisher:
+            cause = "it has no publisher"
+        elif not follower.published_types & _IMAGE_TYPES:
+            cause = f"its type is {', '.join(sorted(follower.published_types))}"
+        else:
+            cause = "its publisher is silent or paused, its QoS is incompatible, or large messages are being lost"
+        own = self._node.resolve_topic_name("overlay")
+        topics = [
+            topic
+            for topic, types in sorted(self._node.get_topic_names_and_types())
+            if _IMAGE_TYPES & set(types) and topic != own and self._node.count_publishers(topic)
+        ]
+        self._health.problem(subject, level, f"No images on {follower.topic}: {cause}. Image topics: {', '.join(topics) or 'none'}.")
+
+
+def _either_form(topic: str, suffix: str) -> list[tuple[str, type]]:
+    if topic.endswith(suffix):
+        return [(topic, CompressedImage), (topic, Image)]
+    return [(topic, Image), (topic, CompressedImage), (topic + suffix, CompressedImage)]

@@ -1,0 +1,109 @@
+"""What the launch files share. An argument that is left empty keeps the node's own default."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from hpe_ros.errors import HpeError
+from hpe_ros.ros.node_settings import InputSettings, PlayerSettings
+from hpe_ros.settings import Settings, declarations, suggestion
+
+_POSE_ARGUMENTS = {
+    name: ("", f"{about.description} Default: {default}.")
+    for group in (Settings, InputSettings)
+    for name, default, about in declarations(group)
+    if name in ("model", "profile", "runtime", "fixed_frame", "base_frame")
+}
+_COMMON_ARGUMENTS = {
+    **_POSE_ARGUMENTS,
+    "namespace": ("hpe", "Of the nodes and their topics."),
+    "params_file": ("", "A ROS parameter file. The arguments above override it."),
+    "rviz": ("false", "Also start RViz."),
+    "use_sim_time": ("", "Follow /clock."),
+}
+
+
+class Arguments:
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = values
+
+    def __getitem__(self, name: str) -> str:
+        return self._values.get(name, "")
+
+    def is_true(self, name: str) -> bool:
+        if self[name].lower() not in ("true", "1", "false", "0", ""):
+            raise HpeError(f"{name} must be true or false, not {self[name]!r}.")
+        return self[name].lower() in ("true", "1")
+
+    @property
+    def pose_parameters(self) -> dict[str, str]:
+        return {name: self[name] for name in _POSE_ARGUMENTS if self[name]}
+
+    def node(
+        self,
+        executable: str,
+        texts: dict[str, str],
+        below: str | None = "",
+        remappings: dict[str, str] | None = None,
+        words: list[str] | None = None,
+    ) -> Node:
+        """In the namespace, or `below` it; None leaves that to the program. When a node ends, the launch ends."""
+        # Launch would read a value such as 0 or "a: b" as YAML.
+        parameters: list[Any] = [{name: ParameterValue(text, value_type=str) for name, text in texts.items()}]
+        if self["use_sim_time"]:
+            parameters[0]["use_sim_time"] = self.is_true("use_sim_time")
+        if self["params_file"]:
+            file = Path(self["params_file"]).expanduser()
+            if not file.is_file():
+                raise HpeError(f"The params_file {file} does not exist.")
+            parameters.insert(0, file)
+        profiles = "FASTRTPS_DEFAULT_PROFILES_FILE"
+        plays_images = executable == "camera_node" and not {profiles, "FASTDDS_DEFAULT_PROFILES_FILE"} & os.environ.keys()
+        return Node(
+            package="hpe_ros",
+            executable=executable,
+            namespace=None if below is None else "/".join(filter(None, (self["namespace"].rstrip("/"), below))) or None,
+            parameters=[entry for entry in parameters if entry],
+            remappings=[(name, topic) for name, topic in (remappings or {}).items() if topic],
+            arguments=words,
+            additional_env={profiles: _config("fastdds_large_images.xml")} if plays_images else None,
+            output="screen",
+            on_exit=Shutdown(),
+        )
+
+    def rviz(self) -> Node:
+        frame = self["fixed_frame"] or (PlayerSettings.frame_id if self["source"] else InputSettings.fixed_frame)
+        return Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=self["namespace"] or None,
+            arguments=["-d", _config("people.rviz"), "-f", frame],
+            parameters=[{"use_sim_time": self.is_true("use_sim_time")}],
+        )
+
+
+def describe(own: Mapping[str, tuple[str | None, str]], nodes: Callable[[Arguments], list]) -> LaunchDescription:
+    declared = {**own, **_COMMON_ARGUMENTS}
+
+    def start(context: Any) -> list:
+        arguments = Arguments(dict(context.launch_configurations))
+        # Launch takes any name. A file that includes this one brings its own, so only near misses are refused.
+        for word in context.argv:
+            name = word.partition(":=")[0]
+            if name not in declared and (hint := suggestion(name, declared, cutoff=0.8)):
+                raise HpeError(f"There is no launch argument {name}.{hint}")
+        return nodes(arguments) + ([arguments.rviz()] if arguments.is_true("rviz") else [])
+
+    actions = [DeclareLaunchArgument(name, default_value=default, description=text) for name, (default, text) in declared.items()]
+    return LaunchDescription([*actions, OpaqueFunction(function=start)])
+
+
+def _config(name: str) -> str:
+    return f"{get_package_share_directory('hpe_ros')}/config/{name}"

@@ -1,0 +1,135 @@
+"""What the pose node and the fusion node share: a lifecycle that starts itself, parameters and diagnostics."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+
+from hpe_ros.errors import HpeError
+from hpe_ros.ros.health import ERROR, OK, Health
+from hpe_ros.ros.node_settings import LifecycleSettings, OutputSettings
+from hpe_ros.ros.outputs.outputs import Outputs
+from hpe_ros.ros.parameters import Parameters
+from hpe_ros.ros.ports import RosPorts
+
+_DIAGNOSTICS_SECONDS = 0.5
+
+
+class ManagedNode(LifecycleNode):
+    """Subclasses fill in `configure`, `activate`, `deactivate` and `clean_up`. The last two must bear repeating."""
+
+    def __init__(self, name: str, groups: list[type], **options: Any) -> None:
+        super().__init__(name, **options)
+        self.fatal: HpeError | None = None  # why the process should end
+        self.health = Health(self._log)
+        self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)  # keeps going when simulated time stops
+        self.outputs: Outputs | None = None
+        self.publishing = threading.Lock()  # held while a result goes out, so that none follows a deactivation
+        self.active = False
+        self._ports = RosPorts(self)
+        self.settings = Parameters(
+            self, [*groups, OutputSettings, LifecycleSettings], lambda: self.outputs is not None, self.settings_changed
+        )
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_timer(_DIAGNOSTICS_SECONDS, self._diagnose, clock=self.steady_clock)
+
+    def autostart(self) -> None:
+        if self.settings[LifecycleSettings].autostart and self.trigger_configure() == TransitionCallbackReturn.SUCCESS:
+            self.trigger_activate()
+
+    def fail(self, error: HpeError) -> None:
+        """A node that starts itself has nobody to configure it again, so it ends."""
+        if self.settings[LifecycleSettings].autostart:
+            self.fatal = error
+        else:
+            self.health.problem("start", ERROR, str(error))
+
+    def configure(self) -> None:
+        raise NotImplementedError
+
+    def activate(self) -> None:
+        raise NotImplementedError
+
+    def deactivate(self) -> None:
+        raise NotImplementedError
+
+    def clean_up(self) -> None:
+        raise NotImplementedError
+
+    def watch(self) -> None:
+        """Called before each report on /diagnostics."""
+
+    def settings_changed(self) -> None:
+        if self.outputs:
+            self.outputs.settings = self.settings[OutputSettings]
+
+    def on_configure(self, state: Any) -> TransitionCallbackReturn:
+        def configure() -> None:
+            self.health.clear("start")
+            self.outputs = Outputs(self._ports, self.settings[OutputSettings], self.health)
+            self.configure()
+
+        return self._attempt(configure, undo=self.stop)
+
+    def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        self.active = True
+        return self._attempt(self.activate, undo=self._pause)
+
+    def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+        self._pause()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
+        self.stop()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def stop(self) -> None:
+        self._pause()
+        self.clean_up()
+        if self.outputs:
+            self.outputs.close()
+        self.outputs = None
+        self._ports.close()
+
+    def _pause(self) -> None:
+        with self.publishing:
+            self.active = False
+        self.deactivate()
+
+    def _attempt(self, action: Callable[[], None], undo: Callable[[], None]) -> TransitionCallbackReturn:
+        """rclpy swallows an exception in a transition, so it is reported here."""
+        try:
+            action()
+        except Exception as error:
+            undo()
+            self.fail(error if isinstance(error, HpeError) else HpeError(f"{type(error).__name__}: {error}"))
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def _diagnose(self) -> None:
+        self.watch()
+        level, message, values = self.health.summary()
+        status = DiagnosticStatus(
+            level=bytes([level]),
+            name=self.get_fully_qualified_name(),
+            message="Not active" if level == OK and not self.active else message,
+            hardware_id=values.get("runtime", "hpe_ros"),
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+    def _log(self, level: int, message: str) -> None:
+        # rclpy ties a severity to each line of code that logs.
+        if level == ERROR:
+            self.get_logger().error(message)
+        elif level == OK:
+            self.get_logger().info(message)
+        else:
+            self.get_logger().warning(message)

@@ -1,0 +1,73 @@
+"""ROS parameters, from the declarations of settings."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from hpe_ros.errors import HpeError
+from hpe_ros.ros.node_settings import NODE_GROUPS
+from hpe_ros.settings import Declaration, Settings, declarations, suggestion
+
+Group = TypeVar("Group")
+_OF_ANY_NODE = {name for group in (Settings, *NODE_GROUPS) for name, _, _ in declarations(group)}
+_OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class Parameters:
+    """A change is checked whole, and only then applied. `in_use` says whether fixed settings are now locked."""
+
+    def __init__(
+        self, node: Node, groups: list[type], in_use: Callable[[], bool] = lambda: True, changed: Callable[[], None] = lambda: None
+    ) -> None:
+        self._in_use, self._changed = in_use, changed
+        self._declared = {name: (group, default, about) for group in groups for name, default, about in declarations(group)}
+        given = {name: p.value for name, p in node._parameter_overrides.items() if not name.startswith(_OF_ROS)}
+        for name in given.keys() - self._declared.keys() - _OF_ANY_NODE:
+            # A file for every node (/**) may hold other nodes' parameters.
+            if hint := suggestion(name, _OF_ANY_NODE, cutoff=0.7):
+                raise HpeError(f"There is no parameter {name}.{hint}")
+            node.get_logger().warning(f"The parameter {name} is not one of this node's, and is ignored.")
+        self._groups = self._with({group: group() for group in groups}, given)
+        for name, (group, default, about) in self._declared.items():
+            value = getattr(self._groups[group], name)
+            node.declare_parameter(name, value, _descriptor(default, about), ignore_override=True)
+        node.add_on_set_parameters_callback(self._on_set)
+
+    def __getitem__(self, group: type[Group]) -> Group:
+        return self._groups[group]
+
+    def _with(self, groups: dict[type, Any], values: dict[str, Any]) -> dict[type, Any]:
+        groups = dict(groups)
+        for name, value in values.items():
+            if name in self._declared:
+                group, default, _ = self._declared[name]
+                if type(default) is str and type(value) is int:  # YAML reads a device's number as an integer
+                    value = str(value)
+                groups[group] = replace(groups[group], **{name: value})
+        return groups
+
+    def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            groups = self._with(self._groups, {parameter.name: parameter.value for parameter in parameters})
+            for name, (group, _, about) in self._declared.items():
+                if not about.live and self._in_use() and getattr(groups[group], name) != getattr(self._groups[group], name):
+                    raise HpeError(f"{name} can only change while the node is unconfigured.")
+        except HpeError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self._groups = groups
+        self._changed()
+        return SetParametersResult(successful=True)
+
+
+def _descriptor(default: Any, about: Declaration) -> ParameterDescriptor:
+    # Dynamic typing lets 1 stand for 1.0. The settings check types themselves.
+    descriptor = ParameterDescriptor(description=about.description, additional_constraints=about.allowed, dynamic_typing=True)
+    if about.limits and isinstance(default, float):
+        descriptor.floating_point_range = [FloatingPointRange(from_value=float(about.limits[0]), to_value=float(about.limits[1]))]
+    elif about.limits:
+        descriptor.integer_range = [IntegerRange(from_value=int(about.limits[0]), to_value=int(about.limits[1]), step=1)]
+    return descriptor

@@ -1,0 +1,58 @@
+"""The pose node: images in, tracked people out."""
+
+from typing import Any
+
+from hpe_ros.detect.loading import DetectorLoader, load_detector
+from hpe_ros.pipeline import Pipeline
+from hpe_ros.ros.inputs import Inputs
+from hpe_ros.ros.managed_node import ManagedNode
+from hpe_ros.ros.node_settings import InputSettings
+from hpe_ros.ros.process import run_nodes
+from hpe_ros.ros.worker import Worker
+from hpe_ros.settings import Settings
+
+
+class PoseNode(ManagedNode):
+    def __init__(self, loader: DetectorLoader = load_detector, **options: Any) -> None:
+        super().__init__("pose", [Settings, InputSettings], **options)
+        self._loader = loader
+        self._pipeline: Pipeline | None = None  # outlives a clean-up, so that ids are never reused
+        self._worker: Worker | None = None
+
+    def configure(self) -> None:
+        """The model loads in the worker's thread, so that /diagnostics can tell of a download or a build."""
+        name, before = self.get_fully_qualified_name(), self._pipeline
+        self._worker = Worker(self, self.settings[Settings])
+        self._pipeline = Pipeline(self.settings[Settings], name, self._worker.report, self._loader)
+        if before:
+            self._pipeline.continue_ids_of(before)
+        self._worker.start(self._pipeline)
+
+    def activate(self) -> None:
+        assert self._worker
+        self._worker.inputs = Inputs(self, self.settings[InputSettings], self.health, self._worker.mailbox, self.steady_clock)
+
+    def deactivate(self) -> None:
+        if self._worker and (inputs := self._worker.inputs):
+            self._worker.inputs = None
+            inputs.close()
+
+    def clean_up(self) -> None:
+        if self._worker:
+            self._worker.stop()
+        self._worker = None
+
+    def watch(self) -> None:
+        if self._worker:
+            self._worker.watch()
+
+    def settings_changed(self) -> None:
+        super().settings_changed()
+        if self._worker:
+            self._worker.settings = self.settings[Settings]
+            if inputs := self._worker.inputs:
+                inputs.builder.settings = self.settings[InputSettings]
+
+
+def main() -> int:
+    return run_nodes(lambda: [PoseNode()])

@@ -1,0 +1,138 @@
+"""The thread that processes the newest image, while the executor goes on receiving."""
+
+import threading
+import time
+from dataclasses import replace
+
+from hpe_ros.camera import Camera
+from hpe_ros.errors import HpeError
+from hpe_ros.pipeline import Pipeline
+from hpe_ros.ros.camera_check import CameraCheck
+from hpe_ros.ros.health import ERROR, WARN, Fault
+from hpe_ros.ros.inputs import Arrival, Inputs
+from hpe_ros.ros.mailbox import Mailbox
+from hpe_ros.ros.managed_node import ManagedNode
+from hpe_ros.ros.outputs.output import Result
+from hpe_ros.settings import Settings
+
+_HUNG_SECONDS = 2.0
+_STALE_SECONDS = 5.0  # a result that took longer is withheld
+_FAILURES_BEFORE_RELOAD = 3
+_CLOCK_OFFSET_SECONDS = 1.0
+_JOIN_SECONDS = 1.0
+_FRAME_SUBJECTS = ("image", "order", "tf", "camera", "inference")
+
+
+class Worker:
+    def __init__(self, node: ManagedNode, settings: Settings) -> None:
+        self.mailbox: Mailbox[Arrival] = Mailbox()
+        self.inputs: Inputs | None = None  # while the node is active
+        self.settings = settings
+        self._node, self._health = node, node.health
+        self._camera_check = CameraCheck()
+        self._busy_since: float | None = None
+        self._failures = 0
+        self._prepared: tuple | None = None
+        self._frame_id = ""
+
+    def start(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._thread = threading.Thread(target=self._run, name="hpe_worker", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """A thread that is hung, or building an engine, is left behind. It publishes nothing more."""
+        self.mailbox.close()
+        if hasattr(self, "_thread"):
+            self._thread.join(_JOIN_SECONDS)
+        self._health.clear("model", "hung", *_FRAME_SUBJECTS)
+
+    def report(self, message: str) -> None:
+        self._node.get_logger().info(message)
+        self._health.facts["loading"] = message
+
+    def watch(self) -> None:
+        if loading := self._health.facts.get("loading"):
+            self._health.problem("model", WARN, f"Not ready yet. {loading}", seconds=1, logged=False)
+        since = self._busy_since
+        if since and time.monotonic() - since > _HUNG_SECONDS:
+            self._health.problem("hung", ERROR, "Inference hangs, and no people are published. Restart the node if it lasts.", seconds=1)
+
+    def _run(self) -> None:
+        try:
+            self._load()
+        except Exception as error:
+            self._node.fail(error if isinstance(error, HpeError) else HpeError(f"The model can't be loaded: {error!r}"))
+            return
+        while arrival := self.mailbox.take():
+            try:
+                if inputs := self.inputs:
+                    self._process(inputs, arrival)
+            except Fault as fault:
+                # Among good frames, one bad frame is a warning.
+                level = fault.level if time.monotonic() - self._health.last_result > 0.5 else WARN
+                self._health.problem(fault.subject, level, str(fault), seconds=2)
+            except Exception as error:
+                self._recover(error)
+
+    def _load(self) -> None:
+        self._health.facts["loading"] = f"Loading {self.settings.model}"
+        try:
+            self._health.facts["runtime"] = self._pipeline.detector.description
+        finally:
+            self._health.facts.pop("loading", None)
+            self._health.clear("model")
+
+    def _process(self, inputs: Inputs, arrival: Arrival) -> None:
+        pipeline, health = self._pipeline, self._health
+        frame, labels = inputs.frame(arrival)
+        assert frame.image is not None
+        pipeline.settings = self.settings
+        if self._prepare(frame.upright_camera) and (newer := self.mailbox.take(timeout=0)):
+            health.counts["dropped"] += 1
+            return self._process(inputs, newer)
+        simulated = self._node.get_clock().ros_time_is_active
+        still = inputs.builder.settings.check_camera and self._camera_check.check(frame.image, frame.stamp, simulated)
+        if labels.camera_frame != self._frame_id:
+            frame, self._frame_id = replace(frame, continues=False), labels.camera_frame
+
+        started = self._busy_since = time.monotonic()
+        try:
+            people = pipeline.step(frame)
+        finally:
+            self._busy_since = None
+        elapsed, self._failures = time.monotonic() - started, 0
+        if elapsed > _STALE_SECONDS:
+            raise Fault("inference", f"A frame took {elapsed:.1f} s, and its result was too old to publish.")
+        if still and not len(people):
+            raise self._camera_check.still_and_empty()
+        with self._node.publishing:
+            if self.inputs is inputs and self._node.active and self._node.outputs:
+                self._node.outputs.publish(Result(people, labels, frame.camera, frame.image))
+
+        age = (arrival.clock - labels.stamp) / 1e9
+        health.result(age, elapsed, age + time.monotonic() - arrival.monotonic)
+        health.soften(*_FRAME_SUBJECTS, "hung")
+        if still:
+            health.problem("still", WARN, "The camera sends one unchanging picture. Is it frozen?", seconds=1)
+        if abs(age) > _CLOCK_OFFSET_SECONDS:
+            advice = "The images' stamps are over a second from this node's clock. Synchronise the clocks, or set use_sim_time."
+            health.problem("clock", WARN, advice, seconds=1)
+
+    def _prepare(self, camera: Camera) -> bool:
+        """Returns whether it took time."""
+        wanted = (camera.width, camera.height, self.settings.detector_key)
+        if wanted == self._prepared:
+            return False
+        self._load()
+        self._pipeline.prepare(camera)
+        self._prepared = wanted
+        return True
+
+    def _recover(self, error: Exception) -> None:
+        self._health.counts["failed"] += 1
+        self._health.problem("inference", ERROR, f"Processing failed, and no people are published: {error!r}", seconds=2)
+        self._failures += 1
+        if self._failures == _FAILURES_BEFORE_RELOAD or self._failures % 100 == 0:
+            self._pipeline.unload()
+            self._prepared = None

@@ -1,0 +1,111 @@
+"""Every setting of the pipeline, declared once. ROS parameters, flags and the reference page come from here."""
+
+import difflib
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from hpe_ros.errors import HpeError
+from hpe_ros.skeleton import STANDARD_HEIGHT
+
+
+@dataclass(frozen=True)
+class Declaration:
+    description: str
+    unit: str = ""
+    limits: tuple[float, float] | None = None
+    choices: tuple = ()
+    live: bool = False  # whether a running node takes a new value
+
+    @property
+    def allowed(self) -> str:
+        if self.limits:
+            return f"{self.limits[0]:g} to {self.limits[1]:g} {self.unit}".strip()
+        return ", ".join(map(str, self.choices))
+
+
+def setting(default: Any, description: str, **details: Any) -> Any:
+    return field(default=default, metadata={"declaration": Declaration(description, **details)})
+
+
+def mount_rotation() -> Any:
+    return setting(
+        0,
+        "The clockwise turn that sets the image upright, for a camera on its side whose pose is not given.",
+        unit="degrees",
+        choices=(0, 90, 180, 270),
+    )
+
+
+def declarations(settings: type) -> list[tuple[str, Any, Declaration]]:
+    """The name, default and declaration of each setting in a class."""
+    return [(entry.name, entry.default, entry.metadata["declaration"]) for entry in fields(settings)]
+
+
+def suggestion(word: str, known: Collection[str], cutoff: float = 0.6) -> str:
+    nearest = difflib.get_close_matches(word, known, n=1, cutoff=cutoff)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Settings that refuse a value of the wrong type or out of range."""
+
+    def __post_init__(self) -> None:
+        for name, default, declared in declarations(type(self)):
+            value = getattr(self, name)
+            if type(default) is float and type(value) is int:
+                object.__setattr__(self, name, float(value))
+            elif not isinstance(value, type(default)) or isinstance(value, bool) != isinstance(default, bool):
+                raise HpeError(f"{name} must be of type {type(default).__name__}, not {value!r}.")
+            if declared.limits and not declared.limits[0] <= value <= declared.limits[1]:
+                raise HpeError(f"{name} must be from {declared.allowed}, not {value}.")
+            if declared.choices and value not in declared.choices:
+                raise HpeError(f"{name} must be one of {declared.allowed}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    model: str = setting("rtmo-s", "A name from `hpe models`, or the path of an ONNX file.")
+    runtime: str = setting(
+        "auto",
+        "What runs the 2D network. auto takes TensorRT where there is an NVIDIA GPU, and OpenVINO elsewhere.",
+        choices=("auto", "openvino", "tensorrt", "tensorrt-rtx"),
+    )
+    precision: str = setting(
+        "fast", "fast uses 16-bit arithmetic where the hardware has it; full uses 32.", choices=("fast", "full")
+    )
+    threads: int = setting(0, "CPU threads for the 2D network; 0 takes one a core.", limits=(0, 256))
+    profile: str = setting(
+        "far",
+        "far finds people down to about 40 pixels tall. near is faster, and finds those who fill a fifth of "
+        "the image's height.",
+        choices=("far", "near"),
+    )
+    min_score: float = setting(
+        0.4, "The detector's score at which a new person is reported.", limits=(0.01, 1), live=True
+    )
+    max_people: int = setting(
+        100, "The most people reported in a frame; the nearest are kept.", limits=(1, 100), live=True
+    )
+    coast_time: float = setting(
+        2.0, "How long someone hidden within the view is still reported.", unit="s", limits=(0, 3), live=True
+    )
+    lifter: str = setting("", "An ONNX file from `hpe train lifter`, in place of the lifter that is shipped.")
+    person_height: float = setting(
+        STANDARD_HEIGHT,
+        "The height assumed of a person until the floor or depth measures it.",
+        unit="m",
+        limits=(0.8, 2.2),
+        live=True,
+    )
+
+    @property
+    def score_floor(self) -> float:
+        """Weaker detections are ignored. Between this and `min_score`, they can only continue a track."""
+        return min(self.min_score, 0.1)
+
+    @property
+    def detector_key(self) -> tuple:
+        """All that a loaded detector depends on."""
+        return self.model, self.runtime, self.precision, self.threads, self.profile, self.score_floor

@@ -1,0 +1,1 @@
+"""Identity, motion, and stage III: the kinematic fit."""

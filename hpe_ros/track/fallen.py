@@ -1,0 +1,59 @@
+"""Keeps hold of people on the floor, whom detectors often lose."""
+
+import numpy as np
+
+from hpe_ros import boxes
+from hpe_ros.frame import Frame
+from hpe_ros.geometry import length
+from hpe_ros.skeleton import HIPS, SHOULDERS, midpoint
+from hpe_ros.track import appearance
+from hpe_ros.track.forecast import Forecast
+
+STATE = [("last_colours", float, appearance.SHAPE), ("absence", float)]
+
+_SINKING = 0.1  # of a track's plunge, from which losing them may mean that they fell
+_SURE_SCORE = 0.6
+_MOST_PEOPLE = 3
+_CHANGED_COLOUR = 0.35
+_ABSENCE_SECONDS = 8.0  # that the place must look different, for someone to have left it
+_BLIND_PACE = 0.02  # at which absence grows when there is no image to tell by
+_OUT_OF_REACH = 25.0  # metres from the camera
+
+
+def turned_looks(tracks: np.ndarray, expected: Forecast, elapsed: float, upright: int) -> tuple[np.ndarray, np.ndarray]:
+    """Regions to look at again, and the clockwise quarter turns that may set the person in each upright.
+
+    The turns come on top of the `upright` ones that the whole image gets.
+    """
+    spines = midpoint(tracks["keypoints"], SHOULDERS) - midpoint(tracks["keypoints"], HIPS)
+    turns = np.round(np.arctan2(-spines[:, 0], -spines[:, 1]) / (np.pi / 2)).astype(int)
+    turns = (turns - upright) % 4
+    turns *= tracks["seen"][:, HIPS].any(1) & tracks["seen"][:, SHOULDERS].any(1)
+    down = tracks["fallen"] | (tracks["plunge"] > _SINKING)
+    regions, ways = [], []
+    for index in np.flatnonzero((down | (turns > 0)) & expected.in_view)[:_MOST_PEOPLE]:
+        box, track = expected.boxes[index], tracks[index]
+        if turns[index] and track["gap"] < 1.5 * elapsed and track["score"] > _SURE_SCORE:
+            regions.append(box)
+            ways.append(turns[index])
+        elif turns[index] or track["gap"] > 1.5 * elapsed or track["score"] < _SURE_SCORE:
+            middle, reach = boxes.centres(box), np.maximum(0.6 * boxes.sizes(box), 0.5 * boxes.sizes(box).max())
+            regions += [np.r_[middle - reach, middle + reach]] * 2
+            ways += [1, 3] if turns[index] != 2 else [2, 1 + 2 * (int(track["gap"] / elapsed) % 2)]
+    return np.reshape(regions, (-1, 4)), np.array(ways, int)
+
+
+def watch_place(tracks: np.ndarray, expected: Forecast, frame: Frame, elapsed: float, others: np.ndarray) -> None:
+    """Gathers evidence that unseen fallen people have left: their place is in plain view, and looks different."""
+    if frame.image is None:
+        tracks["absence"] += _BLIND_PACE * elapsed
+        return
+    colours, _ = appearance.describe(frame.image, expected.pixels, tracks["seen"])
+    changed = np.median(length(colours - tracks["last_colours"]), 1) > _CHANGED_COLOUR
+    clear = expected.in_view & (boxes.shared_areas(expected.boxes, others).sum(1) < 0.3 * boxes.areas(expected.boxes))
+    tracks["absence"] = np.maximum(tracks["absence"] + min(elapsed, 1) * clear * np.where(changed, 1, -1), 0)
+
+
+def have_left(tracks: np.ndarray, camera: np.ndarray) -> np.ndarray:
+    far = (length(tracks["states"][:, 0, :3] - camera) > _OUT_OF_REACH) & (tracks["gap"] > _ABSENCE_SECONDS)
+    return tracks["fallen"] & ((tracks["absence"] > _ABSENCE_SECONDS) | far)

@@ -1,0 +1,165 @@
+"""Everything after 2D: from one camera's detections to tracked people in metres."""
+
+import numpy as np
+
+from hpe_ros import boxes
+from hpe_ros.camera import ASSUMED_FOCAL_ERROR
+from hpe_ros.detect.detector import Focus
+from hpe_ros.frame import Detections, Frame
+from hpe_ros.geometry import outer, ray_covariances, unit
+from hpe_ros.lift import depth, lifter, locator
+from hpe_ros.people import People, RangeSource
+from hpe_ros.settings import Settings
+from hpe_ros.skeleton import SEEN_CONFIDENCE
+from hpe_ros.track import appearance, association, fallen, forecast, kinematics, motion, smoothing
+from hpe_ros.track.roster import Roster, as_people
+
+_FEWEST_JOINTS = 3  # a detection with fewer confident ones is lifted from its best
+_EDGE_PIXELS = 1.5  # detectors pin joints that are out of view to the image's edge
+_GRAVITY_SECONDS = 4.0
+_FADING_SECONDS = 1.0
+_DOUBTFUL_SHARE = 0.6  # of min_score: a track whose usual score falls below that was no person
+
+
+class Tracker:
+    """Call `start` once, and `predict` and then `update` for each frame."""
+
+    def __init__(self, settings: Settings, owner: str) -> None:
+        self.settings = settings
+        own_state = [("usual_score", float), *fallen.STATE]
+        self.roster = Roster(owner, own_state + lifter.STATE + locator.STATE + appearance.STATE + forecast.STATE)
+        self._lifter = lifter.Lifter(settings.lifter)
+        self._elapsed = 0.0
+
+    def start(self, frame: Frame) -> None:
+        """Forgets everyone, and all that was learnt of the scene."""
+        self.roster.clear()
+        self._locator = locator.Locator(frame)
+        self._gravity = np.zeros(3)
+
+    def predict(self, frame: Frame) -> forecast.Forecast:
+        self._elapsed = frame.stamp - self.roster.stamp
+        gone = self.roster.advance(frame.stamp, self._up(frame))
+        if len(gone):
+            self._locator.floor.retire(gone)
+        return forecast.forecast(self.roster.tracks, frame)
+
+    def focus(self, frame: Frame, expected: forecast.Forecast, fresh: bool) -> Focus:
+        """What the detector should know."""
+        if fresh:
+            return Focus.single_image(self.settings.min_score)
+        tracks, shown = self.roster.tracks, expected.in_view
+        turned = fallen.turned_looks(tracks, expected, self._elapsed, frame.turns_to_upright)
+        return Focus(expected.boxes[shown], expected.sigmas[shown], tracks["gap"][shown], *turned, self._elapsed, self.settings.min_score)
+
+    def update(self, frame: Frame, expected: forecast.Forecast, detections: Detections) -> People:
+        roster = self.roster
+        detections, seen = self._usable(frame, detections)
+        colours = appearance.describe(frame.image, detections.keypoints, seen)
+        weak = detections.scores < self.settings.min_score
+        matched, found = association.match(roster.tracks, expected, roster.confirmed, detections, seen, colours, weak)
+        unclaimed = ~weak
+        unclaimed[found] = False
+        order = np.concatenate([found, np.flatnonzero(unclaimed)])
+        tracks, others = roster.admit(matched, len(order) - len(found))
+        if len(tracks):
+            detections = detections[order]
+            self._measure(frame, tracks, others, detections, seen[order])
+            appearance.remember(tracks, colours[0][order], colours[1][order], _clearness(detections.boxes))
+            tracks["last_colours"], tracks["absence"] = colours[0][order], 0
+        return self._report(frame, len(tracks))
+
+    def _usable(self, frame: Frame, detections: Detections) -> tuple[Detections, np.ndarray]:
+        """The detections that can be lifted, and the joints to lift them from."""
+        keypoints = detections.keypoints
+        confidence = keypoints[..., 2] * (0.01 + frame.camera.contains(keypoints[..., :2], _EDGE_PIXELS))
+        best = np.sort(confidence, 1)[:, -_FEWEST_JOINTS, None]
+        seen = (confidence >= np.minimum(best, SEEN_CONFIDENCE)) & (confidence > 0)
+        usable = np.flatnonzero(seen.sum(1) >= 2)
+        if len(usable) > self.settings.max_people:
+            sure = detections.scores[usable] >= self.settings.min_score
+            ranking = np.lexsort((-boxes.sizes(detections.boxes[usable]).max(1), ~sure))
+            usable = usable[ranking[: self.settings.max_people]]
+        return detections[usable], seen[usable]
+
+    def _measure(
+        self, frame: Frame, tracks: np.ndarray, others: np.ndarray, detections: Detections, seen: np.ndarray
+    ) -> None:
+        view = frame.viewpoint
+        rays = frame.camera.rays(detections.keypoints[..., :2]) @ view.rotation.T
+        confidence = detections.keypoints[..., 2].clip(SEEN_CONFIDENCE, 1) * seen
+        lifted = self._lifter.lift(tracks, rays, confidence, *self._locator.up(frame))
+        if frame.up is None:
+            self._gravity = self._gravity * np.exp(-self._elapsed / _GRAVITY_SECONDS) + lifted.up.sum(0)
+        located = self._locator.locate(frame, tracks, others, detections, seen, lifted, self.settings.person_height)
+
+        positions = view.translation + located.offsets
+        new = tracks["sightings"] == 0
+        motion.rescale(tracks, view.translation, located.rescaled)
+        if new.any():
+            motion.start(tracks[new.argmax() :], positions[new])
+        noises = ray_covariances(located.offsets, located.side_sigmas, located.range_sigmas)
+        motion.update(tracks, positions, noises, unit(located.offsets) * located.drift_sigmas[:, None])
+        kinematics.fit(tracks, smoothing.smooth(tracks, located.pose), lifted.joint_errors, self._up(frame))
+
+        tracks["box"], tracks["keypoints"], tracks["score"] = detections.boxes, detections.keypoints, detections.scores
+        tracks["seen"], tracks["joint_errors"] = seen, lifted.joint_errors
+        rate = np.maximum(1 / (tracks["sightings"] + 1), np.minimum(tracks["gap"], 0.2))
+        tracks["usual_score"] += (detections.scores - tracks["usual_score"]) * rate
+
+    def _report(self, frame: Frame, seen_count: int) -> People:
+        tracks, settings = self.roster.tracks, self.settings
+        scene, state, covariance = self.roster.finish(seen_count, frame.viewpoint, self._up(frame), frame.floor)
+        forecast.set_anchors(tracks[:seen_count], frame, state[:seen_count, :3])
+        unwanted = (tracks["usual_score"] < _DOUBTFUL_SHARE * settings.min_score) & (tracks["plunge"] < 0.1) & ~tracks["fallen"]
+        shown = np.arange(seen_count)
+        reported = tracks.take(shown)
+        if seen_count < len(tracks):
+            hidden = tracks[seen_count:]
+            expected = forecast.forecast(hidden, frame)
+            # Someone glimpsed for a moment is not carried for long.
+            trust = np.minimum(settings.coast_time, hidden["last_seen"] - hidden["first_seen"])
+            carried_on = expected.in_view & (hidden["gap"] <= trust) & self.roster.confirmed[seen_count:]
+            coasting = np.flatnonzero(carried_on | hidden["fallen"])
+            if hidden["fallen"].any():
+                fallen.watch_place(hidden, expected, frame, self._elapsed, reported["box"])
+                unwanted |= fallen.have_left(tracks, frame.viewpoint.translation)
+            coasting = coasting[: settings.max_people - seen_count]
+            shown = np.concatenate([shown, seen_count + coasting])
+            reported = tracks.take(shown)
+            carried = reported[seen_count:]
+            carried["box"], carried["keypoints"][..., :2] = expected.boxes[coasting], expected.pixels[coasting]
+            fading = np.maximum(np.exp(-carried["gap"] / _FADING_SECONDS), 0.5 * carried["fallen"])
+            carried["keypoints"][..., 2] *= fading[:, None]
+            carried["score"] *= fading
+        order = np.argsort(reported["id"])
+        reported, state, covariance = reported.take(order), state[shown[order]], covariance[shown[order]]
+        _add_scale_doubt(frame, reported, state, covariance)
+        self.roster.drop(unwanted)
+        return as_people(scene, reported, state, covariance)
+
+    def _up(self, frame: Frame) -> np.ndarray:
+        known = frame.up
+        return unit(self._gravity + 1e-3 * frame.image_up) if known is None else known
+
+
+def _clearness(corners: np.ndarray) -> np.ndarray:
+    areas = boxes.areas(corners) + 1e-9
+    return (2 - boxes.shared_areas(corners, corners).sum(1) / areas).clip(0, 1)
+
+
+def _add_scale_doubt(frame: Frame, tracks: np.ndarray, state: np.ndarray, covariance: np.ndarray) -> None:
+    """Errors that stay the same along a track. They aren't in the filter, which would average them away."""
+    view = frame.viewpoint
+    has_depth = tracks["range_source"] & RangeSource.DEPTH.value > 0
+    moves = state.copy()
+    moves[:, :3] -= view.translation
+    sigmas = np.where(has_depth, depth.SENSOR_ERROR, np.hypot(tracks["scale_sigma"], locator.DETECTOR_BIAS))
+    covariance += outer(moves * sigmas[:, None])
+    covariance[:, :3, :3] += locator.HIP_DEFINITION**2 * np.eye(3)
+    if not frame.camera.calibrated:
+        # A wrong focal length moves a person along the axis or, where depth fixes that, across it.
+        axis = view.rotation[:, 2]
+        along = (moves.reshape(-1, 2, 3) @ axis)[..., None] * axis
+        along = along.reshape(-1, 6)
+        covariance += outer(np.where(has_depth[:, None], moves - along, along) * ASSUMED_FOCAL_ERROR)

@@ -1,0 +1,82 @@
+"""Endless training sequences for the lifter: mocap bodies, seen by random cameras through a noisy detector."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from hpe_ros.geometry import columns, cross
+from hpe_ros.lift.view import KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA, facing_view
+from hpe_ros.skeleton import JOINT_COUNT
+from hpe_ros.train.bodies import build_bodies
+from hpe_ros.train.detector_noise import observe
+from hpe_ros.train.motions import Motions
+from hpe_ros.train.randomness import Randomness
+
+STEPS = 12
+_HIP_HEIGHT = 0.9
+
+
+class Sequences(NamedTuple):
+    """Arrays shaped (B, T, ...). The targets are in each frame's virtual camera."""
+
+    features: np.ndarray
+    elapsed: np.ndarray
+    joints: np.ndarray
+    up: np.ndarray
+    usable: np.ndarray
+
+
+def draw_sequences(motions: Motions, rng: np.random.Generator, count: int) -> Sequences:
+    elapsed = _frame_intervals(rng, count)
+    random = Randomness(rng, np.cumsum(elapsed, 1) - elapsed[:, :1])
+    camera_axes, distance = _cameras(random)
+    joints = build_bodies(motions.draw(random), random) @ camera_axes
+    joints[..., 2] += distance[..., None]
+    true_up = camera_axes[:, :, 2]
+    rays, confidence = observe(joints, random)
+    up, up_sigma = _assumed_up(true_up, random)
+
+    features, axes = facing_view(
+        rays.reshape(-1, JOINT_COUNT, 3),
+        confidence.reshape(-1, JOINT_COUNT),
+        up.reshape(-1, 3),
+        up_sigma.repeat(STEPS),
+    )
+    axes = axes.reshape(count, STEPS, 3, 3)
+    usable = (confidence > 0).sum(-1) >= 2
+    return Sequences(
+        features.reshape(count, STEPS, -1), elapsed, joints @ axes, (true_up[:, :, None] @ axes)[:, :, 0], usable
+    )
+
+
+def _frame_intervals(rng: np.random.Generator, count: int) -> np.ndarray:
+    """5 to 60 Hz. Half the sequences start sparsely, so that a few steps teach the slow memories too."""
+    period = np.exp(rng.uniform(np.log(1 / 65), np.log(1 / 4.5), (count, 1)))
+    sparse = np.arange(STEPS) < rng.integers(3, 8, (count, 1)) * (rng.random((count, 1)) < 0.5)
+    elapsed = np.where(sparse, rng.uniform(0.1, 0.3, (count, STEPS)), period)
+    missed = rng.random((count, STEPS)) < 0.02
+    return (elapsed + missed * rng.exponential(0.4, (count, STEPS))).astype(np.float32)
+
+
+def _cameras(random: Randomness) -> tuple[np.ndarray, np.ndarray]:
+    """Cameras that look at the hips, from knee height to a mast: their axes and distance."""
+    on_mast = random.chance(0.2)
+    height = np.where(on_mast, random.log_uniform(2.2, 9), random.uniform(0.3, 2.2)) - _HIP_HEIGHT
+    reach = np.where(random.chance(0.75), random.log_uniform(1.8, 10), random.log_uniform(0.7, 40))
+    reach = reach * np.exp(0.25 * random.normal() * random.times / np.maximum(reach / 3, 1))
+    reach = np.maximum(reach, 0.6)
+    azimuth = random.uniform(0, 2 * np.pi) + random.normal() * random.times * 0.6 / np.maximum(reach, 2)
+    depression = np.arctan2(height, reach)
+    level = np.cos(depression)
+    forward = np.stack([level * np.cos(azimuth), level * np.sin(azimuth), -np.sin(depression)], -1)
+    right = np.stack([np.sin(azimuth), -np.cos(azimuth), np.zeros_like(azimuth)], -1)
+    return columns(right, cross(forward, right), forward), np.hypot(height, reach)
+
+
+def _assumed_up(true_up: np.ndarray, random: Randomness) -> tuple[np.ndarray, np.ndarray]:
+    """Gravity as the pipeline believes it, and how sure it is. Cameras are pitched more often than rolled."""
+    sigma = random.log_uniform(KNOWN_UP_SIGMA / 2, UNKNOWN_UP_SIGMA * 1.5).clip(KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA)
+    spread = sigma * np.where(random.chance(0.12), 2.2, 1) * (1, 0, 0.3) + (0, 0, 0.015)
+    turn = Rotation.from_rotvec(spread * random.normal(3)[:, 0]).as_matrix()
+    return true_up @ turn.swapaxes(1, 2).astype(np.float32), sigma

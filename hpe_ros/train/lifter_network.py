@@ -1,0 +1,85 @@
+"""The lifting network: a residual MLP with fading memories of the person's past.
+
+The memories fade with elapsed time, not with frames, so one network serves every frame rate. They are
+weighted means, so they stay bounded however long a track lives.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from hpe_ros.lift import view
+from hpe_ros.lift.lifter import MEMORY_SHAPE
+from hpe_ros.skeleton import JOINT_COUNT
+
+WIDTH = 320
+MEMORY_SECONDS = (0.06, 0.2, 0.7, 3.0)
+MEMORY_WIDTH = MEMORY_SHAPE[1]  # the last channel is the total weight of what was remembered
+_LONGEST_FRAME = 0.2  # a frame after a gap holds no more evidence than any other
+
+
+class Residual(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.branch(x)
+
+
+class LifterNetwork(nn.Module):
+    seconds: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        memory_size = len(MEMORY_SECONDS) * MEMORY_WIDTH
+        self.register_buffer("seconds", torch.tensor(MEMORY_SECONDS)[:, None])
+        self.embed = nn.Linear(view.FEATURE_COUNT, WIDTH)
+        self.encoder = nn.Sequential(Residual(), Residual())
+        self.write = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, memory_size))
+        self.read = nn.Linear(memory_size, WIDTH)
+        self.decoder = nn.Sequential(Residual(), Residual(), Residual(), nn.LayerNorm(WIDTH))
+        self.head = nn.Linear(WIDTH, 3 * JOINT_COUNT + 1 + 3 + JOINT_COUNT + 2)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, features: Tensor, elapsed: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
+        """One frame for N people: joints, up, errors, and the memory for the next frame."""
+        encoded, entry, kept = self._encode(features, elapsed)
+        past = memory * kept
+        return *self._decode(features, encoded, past), past + entry
+
+    def sequences(self, features: Tensor, elapsed: Tensor, usable: Tensor) -> tuple[Tensor, ...]:
+        """`forward` over (B, T) frames from an empty memory, without the memory."""
+        encoded, entries, kept = self._encode(features, elapsed)
+        entries = entries * usable[..., None, None]
+        memory, pasts = torch.zeros_like(entries[:, 0]), []
+        for entry, share in zip(entries.unbind(1), kept.unbind(1), strict=True):
+            pasts.append(memory * share)
+            memory = pasts[-1] + entry
+        return self._decode(features, encoded, torch.stack(pasts, 1))
+
+    def _encode(self, features: Tensor, elapsed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        encoded = self.encoder(self.embed(features))
+        written = self.write(encoded).float().reshape(*features.shape[:-1], len(MEMORY_SECONDS), MEMORY_WIDTH)
+        rate = elapsed[..., None, None] / self.seconds
+        weight = torch.sigmoid(written[..., -1:]) * (1 - torch.exp(-rate.minimum(_LONGEST_FRAME / self.seconds)))
+        return encoded, torch.cat([written[..., :-1] * weight, weight], -1), torch.exp(-rate)
+
+    def _decode(self, features: Tensor, encoded: Tensor, past: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Joints in the virtual camera in metres, gravity's up there, and the expected errors.
+
+        The errors are each joint's in metres, the distance's as a ratio, and the mid-hip's sideways in metres.
+        """
+        weight = past[..., -1:]
+        recalled = torch.cat([past[..., :-1] / (weight + 0.01), 4 * weight], -1).flatten(-2)
+        hidden = self.decoder(encoded + self.read(recalled))
+        with torch.autocast("cpu", enabled=False):
+            shift, size, up, errors = self.head(hidden.float()).split([3 * JOINT_COUNT, 1, 3, JOINT_COUNT + 2], -1)
+        shift = 0.3 * shift.reshape(*features.shape[:-1], JOINT_COUNT, 3)
+        points = features[..., view.POINTS].reshape(*features.shape[:-1], JOINT_COUNT, 2)
+        # Seen joints start on their rays, so the network only has to learn depths and corrections.
+        spread = features[..., view.SPREAD, None, None]
+        depth = 0.5 * torch.exp(0.5 * size)[..., None] / spread + shift[..., 2:]
+        joints = torch.cat([points * spread * depth + shift[..., :2], depth], -1)
+        return joints, nn.functional.normalize(up, dim=-1), 0.05 * torch.exp(errors)

@@ -1,0 +1,4 @@
+uint8 CYLINDER=1
+uint8 type
+geometry_msgs/Polygon footprint
+geometry_msgs/Vector3 dimensions

@@ -1,0 +1,2 @@
+std_msgs/Header header
+NormalizedPointOfInterest2D[18] skeleton

@@ -1,0 +1,10 @@
+# Builds every message in the including package's msg/ folder.
+macro(stand_in)
+  find_package(ament_cmake REQUIRED)
+  foreach(package rosidl_default_generators ${ARGV})
+    find_package(${package} REQUIRED)
+  endforeach()
+  file(GLOB messages RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} msg/*.msg)
+  rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES ${ARGV})
+  ament_package()
+endmacro()

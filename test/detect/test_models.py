@@ -1,0 +1,81 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+
+from hpe_ros.detect.detector import Focus
+from hpe_ros.detect.graph import PoseModel
+from hpe_ros.detect.loading import load_detector
+from hpe_ros.detect.page import Page, Rectangle, View
+from hpe_ros.detect.whole_image import WholeImage
+from hpe_ros.errors import HpeError
+from hpe_ros.lift.lifter import WEIGHTS
+from hpe_ros.runtime.cpu import CpuNetwork
+from hpe_ros.runtime.cpu_pages import CpuPages
+from hpe_ros.runtime.onnx_edit import Builder
+from hpe_ros.settings import Settings
+
+FULL = Settings(precision="full")
+
+
+def test_rtmo_is_decoded_in_the_images_own_pixels(tmp_path):
+    stand_in = pytest.importorskip("rtmo_stand_in")
+    network = CpuPages(PoseModel.inspect(stand_in.write(tmp_path / "rtmo.onnx")), FULL)
+    image = stand_in.picture([(208, 272), (976, 400)], (1280, 720), radius=30)
+    found = WholeImage(network, 0.1).detect(image, Focus.single_image(0.3))
+    assert found.boxes == pytest.approx(np.tile([(208, 272), (976, 400)], 2) + 2 * np.array(stand_in.BOX))
+    assert found.keypoints[0, :, :2] == pytest.approx((208, 272) + 2 * stand_in.SKELETON, abs=0.01)
+    assert len(WholeImage(network, 0.1).detect(stand_in.picture([]), Focus.single_image(0.3))) == 0
+
+
+def test_free_and_fixed_yolo_exports_find_the_same_people(data, sample_images):
+    free, fixed = (
+        load_detector(replace(FULL, model=str(data / "models" / name)), print).detect(sample_images[45], Focus.single_image(0.4))
+        for name in ("yolo11n-pose.onnx", "yolo11n-pose-640.onnx")
+    )
+    assert (free.scores > 0.5).sum() == 2
+    assert free.keypoints == pytest.approx(fixed.keypoints, abs=0.05)
+
+
+def test_computing_the_heads_only_where_the_score_is_high_changes_no_result(yolo, sample_images):
+    model = PoseModel.inspect(Path(yolo))
+    graphs = [model.standard_graph(None, 0.02, sparse) for sparse in (False, True)]
+    assert len(graphs[0].graph.node) != len(graphs[1].graph.node)
+    networks = [CpuNetwork(graph.SerializeToString(), "full", 0) for graph in graphs]
+    whole, people = Rectangle(0, 0, 884, 497), 0
+    for image, width in zip(sample_images[::12], (256, 448, 704) * 4, strict=False):
+        page = Page(width, 256, [View(whole, Rectangle(0, 0, width, 256))]).paint(image)
+        dense, sparse = (network.run(page)[0] for network in networks)
+        assert sparse == pytest.approx(dense, abs=0.01)
+        people += len(dense)
+    assert people > 10
+    assert len(networks[1].run(np.zeros_like(page))[0]) == 0
+
+
+def test_an_end_to_end_yolo_export_is_read(data, sample_images, tmp_path):
+    """The test model with YOLO26's output: its 300 best anchors as corners, score, class and keypoints."""
+    model = onnx.load(data / "models/yolo11n-pose-640.onnx")
+    build = Builder(model, "test")
+    rows = build.op("Transpose", build.op("Reshape", "output0", [56, -1]), perm=[1, 0])
+    rows = build.op("Gather", rows, build.top(build.op("Gather", rows, 4, axis=1), [300])[1], axis=0)
+    layout = np.insert(np.eye(56), 5, 0, 1)
+    layout[:4, :4] = [[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]]
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info(build.op("Reshape", build.op("MatMul", rows, layout), [1, 300, 57]), 1, [1, 300, 57]))
+    onnx.save(model, tmp_path / "yolo26.onnx")
+    ends, plain = (
+        load_detector(replace(FULL, model=str(path)), print).detect(sample_images[45], Focus.single_image(0.4))
+        for path in (tmp_path / "yolo26.onnx", data / "models/yolo11n-pose-640.onnx")
+    )
+    assert ends.keypoints[ends.scores > 0.5] == pytest.approx(plain.keypoints[plain.scores > 0.5], abs=6)
+
+
+def test_what_is_no_pose_model_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "text.onnx").write_text("version https://git-lfs.github.com/spec/v1")
+    (tmp_path / "empty.onnx").touch()
+    cases = {"rtmo_s": "Did you mean rtmo-s", tmp_path / "text.onnx": "as an ONNX model", tmp_path / "empty.onnx": "no RTMO", WEIGHTS: "no RTMO"}
+    for model, cause in cases.items():
+        with pytest.raises(HpeError, match=cause):
+            load_detector(Settings(str(model)), print)
