@@ -13,7 +13,7 @@ from hpe_ros import boxes
 from hpe_ros.detect.detector import Focus
 from hpe_ros.detect.merging import same_person, survivors
 from hpe_ros.frame import Detections
-from hpe_ros.runtime.cpu import CpuNetwork
+from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.settings import Settings
 
 _TILE_SIDE, _CROP_SIDE = 224, 256
@@ -36,9 +36,9 @@ class BlazePose:
     """A region is two points, (2, 2): the mid-hip, and a point above the head."""
 
     def __init__(self, finder: Path, landmarks: Path, *, settings: Settings) -> None:
-        self._finder = CpuNetwork(finder, settings.precision, settings.threads)
+        self._finder = CpuModel(finder, settings.precision, settings.threads)
         # In 16 bits this network's own coordinates round to whole pixels, and joints jitter.
-        self._landmarks = CpuNetwork(landmarks, "full", settings.threads)
+        self._landmarks = CpuModel(landmarks, "full", settings.threads)
         self.description = f"blazepose on OpenVINO ({self._finder.precision} and f32)"
         self._levels = _TILE_LEVELS[settings.profile]
         self._regions: list[np.ndarray] = []

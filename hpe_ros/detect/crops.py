@@ -14,7 +14,7 @@ _MARGINS = np.array([0.11, 0.08])  # across and down, as shares of the person's 
 _USEFUL_ZOOM = 2.0  # enlarging further shows the network no more
 _WORTHWHILE_GAIN = 1.2  # in zoom, over the overview
 _MERGE_LOSS = 0.82  # the zoom that neighbours keep when they share a crop
-_CROWDS = (6, 24)  # from each of these ranks on, crops are a size smaller
+_CROWDS = {256: 3, 160: 24}  # how many people may have crops of these sizes
 _WIDEST = 1.4  # one person's crop, in heights
 
 
@@ -40,7 +40,7 @@ def add_crops(
     crops: list[_Crop] = []
     for rank, area in enumerate(_areas(corners, sigmas, image_size)):
         side = max(area.height, area.width / _WIDEST)
-        allowed = sizes[: max(len(sizes) - sum(rank >= count for count in _CROWDS), 1)]
+        allowed = [size for size in sizes if rank < _CROWDS.get(size, rank + 1)]
         zoom = min(allowed, key=lambda option: abs(option - _USEFUL_ZOOM * side)) / max(side, 1)
         if min(area.width, area.height) < 4 or zoom < _WORTHWHILE_GAIN * layout.overview_zoom:
             continue
@@ -58,6 +58,8 @@ def add_turned_crops(packer: Packer, image_size: tuple[int, int], corners: np.nd
 
 
 def _areas(corners: np.ndarray, sigmas: np.ndarray, image_size: tuple[int, int]) -> list[Rectangle]:
+    if not len(corners):
+        return []
     size = boxes.sizes(corners).max(1, keepdims=True)
     margins = size * _MARGINS + np.minimum(sigmas, size * (0.4, 0.1))
     areas = np.concatenate([corners[:, :2] - margins, corners[:, 2:] + margins + 1], 1).clip(0, image_size * 2)

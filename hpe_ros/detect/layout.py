@@ -7,13 +7,20 @@ from hpe_ros.detect.page import MOST_VIEWS, Page, Rectangle, View
 
 GUTTER = 4
 STILL_SIZE = (640, 640)
-_FREE_HEIGHT = 256  # of a page whose size the model leaves open
+# For a model that leaves its size open. Each size is compiled apart, since a fixed shape runs a fifth faster.
+_FREE_HEIGHT = 256
+_FREE_WIDTHS = {"near": (416, 544, 704), "far": (384, 640, 896, 1216)}
 _OVERVIEW_PIXELS = {"near": 46_000, "far": 86_000}
-_MOST_FREE_PIXELS = {"near": 330_000, "far": 660_000}
+_MOST_FREE_PAGES = 2
 _MOST_FIXED_PAGES = {"near": 1, "far": 2}
 _MOST_STILL_PAGES = 80
 _SMALLEST_USEFUL = 92  # a gap with less height holds nobody
 _LEAST_FIT = 0.85  # a view that nearly fits is shrunk, which is cheaper than more page
+
+
+def page_sizes(profile: str, fixed_size: tuple[int, int] | None) -> list[tuple[int, int]]:
+    """Every size that a search may ask of its network."""
+    return [fixed_size] if fixed_size else [STILL_SIZE, *((width, _FREE_HEIGHT) for width in _FREE_WIDTHS[profile])]
 
 
 @dataclass(frozen=True)
@@ -30,13 +37,9 @@ class Layout:
             return Layout(fixed_size[:1], fixed_size[1], _MOST_FIXED_PAGES[profile], overview)
         # The overview either leaves a useful gap below it, or none.
         ideal, low = math.sqrt(_OVERVIEW_PIXELS[profile] * height / width), _FREE_HEIGHT - _SMALLEST_USEFUL - GUTTER
-        widest = _MOST_FREE_PIXELS[profile] // _FREE_HEIGHT
-        overview = _whole(width, height, widest // 2, low if ideal < (low + _FREE_HEIGHT) / 2 else _FREE_HEIGHT)
-        # Each new width costs a warm-up and memory, so there are few.
-        widths = [_round_up(overview.target.right + 64)]
-        while (wider := _round_up(widths[-1] * 1.1 + 1)) <= widest:
-            widths.append(wider)
-        return Layout(tuple(widths), _FREE_HEIGHT, 1, overview)
+        widths = _FREE_WIDTHS[profile]
+        overview = _whole(width, height, widths[-2], low if ideal < (low + _FREE_HEIGHT) / 2 else _FREE_HEIGHT)
+        return Layout(widths, _FREE_HEIGHT, _MOST_FREE_PAGES, overview)
 
     @staticmethod
     def for_still(size: tuple[int, int], image_size: tuple[int, int] | None) -> "Layout":
@@ -56,12 +59,17 @@ class Packer:
         self._pages: list[Page] = []
         self._gaps: list[tuple[Rectangle, Page]] = []
         if layout.overview:
-            self.grow()
+            while not self._pages or self._pages[0].width < layout.overview.target.right:
+                self.grow()
             self._take(0, layout.overview)
 
     @property
     def pages(self) -> list[Page]:
         return [page for page in self._pages if page.views]
+
+    @property
+    def free_area(self) -> int:
+        return sum(max(gap.width, 0) * gap.height for gap, _ in self._gaps)
 
     def largest_gap(self, least_width: int) -> Rectangle | None:
         gaps = [gap for gap, page in self._gaps if gap.width >= least_width and len(page.views) < MOST_VIEWS]
@@ -83,7 +91,12 @@ class Packer:
             return False
         return True
 
-    def place(self, source: Rectangle, zoom: float, turns: int = 0, least_fit: float = _LEAST_FIT) -> bool:
+    def fill(self, gap: Rectangle, source: Rectangle, zoom: float) -> None:
+        """Puts a view into this gap, shrunk if need be."""
+        index = next(index for index, (other, _) in enumerate(self._gaps) if other is gap)
+        self._put(index, source, min(zoom, gap.width / source.width, gap.height / source.height), 0)
+
+    def place(self, source: Rectangle, zoom: float, turns: int = 0) -> bool:
         """Into the smallest gap that holds it, growing the pages if need be."""
         across, down = (source.height, source.width) if turns % 2 else (source.width, source.height)
         zoom = min(zoom, self._layout.height / down, self._layout.widths[-1] / across)
@@ -91,7 +104,7 @@ class Packer:
             options = [
                 (gap.width * gap.height, index, fit)
                 for index, (gap, page) in enumerate(self._gaps)
-                if (fit := min(zoom, gap.width / across, gap.height / down)) >= least_fit * zoom
+                if (fit := min(zoom, gap.width / across, gap.height / down)) >= _LEAST_FIT * zoom
                 and len(page.views) < MOST_VIEWS
             ]
             if options:
@@ -99,17 +112,20 @@ class Packer:
             if not self.grow():
                 return False
         _, index, fit = min(options)
-        left, top = self._gaps[index][0][:2]
-        target = Rectangle(left, top, left + max(int(fit * across), 1), top + max(int(fit * down), 1))
-        self._take(index, View(source, target, turns))
+        self._put(index, source, fit, turns)
         return True
+
+    def _put(self, index: int, source: Rectangle, zoom: float, turns: int) -> None:
+        across, down = (source.height, source.width) if turns % 2 else (source.width, source.height)
+        left, top = self._gaps[index][0][:2]
+        self._take(index, View(source, Rectangle(left, top, left + max(int(zoom * across), 1), top + max(int(zoom * down), 1)), turns))
 
     def _take(self, index: int, view: View) -> None:
         gap, page = self._gaps.pop(index)
         page.views.append(view)
         self._gaps.append((gap._replace(left=view.target.right + GUTTER), page))
         below = Rectangle(gap.left, view.target.bottom + GUTTER, view.target.right, gap.bottom)
-        if below.height >= _SMALLEST_USEFUL:
+        if below.height >= 0.85 * _SMALLEST_USEFUL:
             self._gaps.append((below, page))
 
 
@@ -117,7 +133,3 @@ def _whole(width: int, height: int, most_width: int, most_height: int) -> View:
     zoom = min(most_width / width, most_height / height)
     target = Rectangle(0, 0, max(round(width * zoom), 1), max(round(height * zoom), 1))
     return View(Rectangle(0, 0, width, height), target)
-
-
-def _round_up(width: float) -> int:
-    return math.ceil(width / 32) * 32

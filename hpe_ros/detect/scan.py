@@ -5,7 +5,6 @@ shapes of the gaps on its page.
 """
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -13,12 +12,14 @@ from hpe_ros.detect.detector import Horizon
 from hpe_ros.detect.layout import Layout, Packer
 from hpe_ros.detect.page import Rectangle
 
-SWEEP_SECONDS = 0.75  # leaves time for the close-up that follows, within a second
-_FOUND_HEIGHT = 64  # page pixels from which a person is reliably noticed
+SWEEP_SECONDS = 0.78  # leaves time for the close-up that follows, within a second
+_FOUND_HEIGHT = 56  # page pixels from which a person is reliably noticed
 _ZOOM_STEP = 3.0  # one zoom serves people from the smallest to this many times as tall
 _OVERLAP = (24, 28)  # page pixels across and down: enough to notice someone, since a close-up follows
 _NARROWEST = 56
-_WORTH_GROWING = 8000  # page pixels; a smaller debt waits for the next frame
+_STRETCH = 1.15  # a tile takes a small remainder too, at a slightly lower zoom
+_SLACK_SECONDS = 0.06  # that the sweep may fall behind or run ahead
+_USEFUL_SHARE = 0.7  # of a gap, after overlaps
 _FLOOR_DOUBT = math.tan(math.radians(5))
 _CHEST_HEIGHTS = (0.2, 1.6)  # metres above the floor
 _PERSON_HEIGHTS = (1.2, 2.0)
@@ -32,27 +33,25 @@ def smallest_person(profile: str, image_height: int) -> float:
 class Scan:
     def __init__(self, layout: Layout, image_size: tuple[int, int], smallest: float) -> None:
         self._overview_zoom, self._size, self._smallest = layout.overview_zoom, image_size, smallest
-        self._pending: deque[tuple[Rectangle, float]] = deque()  # what this sweep has yet to show, and the zoom
+        self._pending: list[tuple[Rectangle, float]] = []  # what this sweep has yet to show, and the zoom
         self._sweep_area = 0.0  # page pixels, like all areas here
         self._owed = 0.0
-        self._since_start = 0.0
-        self.sweep_seconds = 0.0  # of the last sweep
 
     def add_share(self, packer: Packer, elapsed: float, horizon: Horizon | None) -> None:
         """Shows what `elapsed` seconds call for, and more where the page has room to spare."""
-        self._since_start += elapsed
         if not self._pending:
             self._start_sweep(horizon)
         self._owed = min(self._owed + self._sweep_area * elapsed / SWEEP_SECONDS, self._sweep_area)
+        # The page grows first, so that tiles are few and large.
+        slack = self._sweep_area * _SLACK_SECONDS / SWEEP_SECONDS
+        while _USEFUL_SHARE * packer.free_area < self._owed - slack and packer.grow():
+            pass
         shown = 0.0
-        while self._pending and shown < self._sweep_area:
-            if gap := packer.largest_gap(_NARROWEST):
-                shown += self._show_next(packer, gap)
-                if not self._pending:
-                    self._start_sweep(horizon)
-            elif self._owed - shown < _WORTH_GROWING or not packer.grow():
-                break
-        self._owed = max(self._owed - shown, -_WORTH_GROWING)
+        while self._pending and shown < self._sweep_area and (gap := packer.largest_gap(_NARROWEST)):
+            shown += self._show_next(packer, gap)
+            if not self._pending:
+                self._start_sweep(horizon)
+        self._owed = max(self._owed - shown, -slack)
 
     def add_all(self, packer: Packer, horizon: Horizon | None) -> None:
         self._start_sweep(horizon)
@@ -64,19 +63,21 @@ class Scan:
 
     def _show_next(self, packer: Packer, gap: Rectangle) -> float:
         """Returns the area by which the rest of the sweep has shrunk."""
-        area, zoom = self._pending.popleft()
+        # Finishing a strip of the gap's own height keeps the sweep from splintering.
+        fits = [area.height * zoom / gap.height for area, zoom in self._pending]
+        alike = (index for index, fit in enumerate(fits) if 0.75 < fit < _STRETCH)
+        area, zoom = self._pending.pop(next(alike, fits.index(max(fits))))
         right = _cut(area.left, area.right, gap.width / zoom)
         bottom = _cut(area.top, area.bottom, gap.height / zoom)
-        packer.place(Rectangle(area.left, area.top, right, bottom), zoom, least_fit=0.8)
+        packer.fill(gap, Rectangle(area.left, area.top, right, bottom), zoom)
         beside = Rectangle(max(right - int(_OVERLAP[0] / zoom), area.left + 1), area.top, area.right, bottom)
         below = area._replace(top=max(bottom - int(_OVERLAP[1] / zoom), area.top + 1))
         rest = [below] * (bottom < area.bottom) + [beside] * (right < area.right)
-        self._pending.extendleft((part, zoom) for part in rest)
+        self._pending += [(part, zoom) for part in rest]
         return _net_area(area, zoom) - sum(_net_area(part, zoom) for part in rest)
 
     def _start_sweep(self, horizon: Horizon | None) -> None:
         width, height = self._size
-        self.sweep_seconds, self._since_start = self._since_start, 0.0
         self._pending.clear()
         zoom = _FOUND_HEIGHT / self._smallest
         while zoom > 1.15 * self._overview_zoom:
@@ -89,8 +90,7 @@ class Scan:
 
 
 def _cut(start: int, end: int, room: float) -> int:
-    """Where a tile ends. It takes a small remainder too, at a slightly lower zoom."""
-    return end if end - start < 1.12 * room else start + max(int(room), 1)
+    return end if end - start < _STRETCH * room else start + max(int(room), 1)
 
 
 def _net_area(area: Rectangle, zoom: float) -> float:

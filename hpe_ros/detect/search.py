@@ -9,14 +9,14 @@ import numpy as np
 from hpe_ros import boxes
 from hpe_ros.detect.crops import STILL_SIZES, STREAM_SIZES, add_crops, add_turned_crops
 from hpe_ros.detect.detector import Focus
-from hpe_ros.detect.layout import STILL_SIZE, Layout, Packer
+from hpe_ros.detect.layout import STILL_SIZE, Layout, Packer, page_sizes
 from hpe_ros.detect.merging import Sightings, best_of_each, from_page
 from hpe_ros.detect.page import Page, PageNetwork
 from hpe_ros.detect.scan import Scan, smallest_person
 from hpe_ros.frame import Detections
 
 _MOST_STILL_CROPS = 100
-_MOST_HINTS = 4
+_MOST_HINTS = 3
 _HINT_SECONDS = 0.6  # a place that a close-up found empty is left alone this long
 
 
@@ -24,15 +24,11 @@ class Search:
     def __init__(self, network: PageNetwork, profile: str, score_floor: float) -> None:
         self.description = network.description
         self._network, self._profile, self._score_floor = network, profile, score_floor
-        self._warm: set[tuple[int, int]] = set()
         self._start((640, 480))
 
     def warm_up(self, width: int, height: int) -> None:
-        layout = Layout.for_stream(width, height, self._profile, self._network.fixed_size)
-        sizes = {(page_width, layout.height) for page_width in layout.widths} | {self._still_size}
         blank = np.zeros((height, width, 3), np.uint8)
-        self._network.read(blank, [Page(*size, []) for size in sorted(sizes - self._warm, reverse=True)])
-        self._warm |= sizes
+        self._network.read(blank, [Page(*size, []) for size in page_sizes(self._profile, self._network.fixed_size)])
 
     def detect(self, image: np.ndarray, focus: Focus) -> Detections:
         size = image.shape[1], image.shape[0]
@@ -42,16 +38,17 @@ class Search:
         packer = Packer(self._layout)
         # In a crowd that doesn't fit, the near come first, and the others take turns.
         order = np.argsort(-boxes.sizes(focus.boxes).max(1) * (1 + 5 * np.minimum(focus.unseen_for, 0.5)))
-        corners = np.concatenate([focus.boxes[order], self._hints])
-        sigmas = np.concatenate([focus.sigmas[order], _doubt(self._hints)])
         add_turned_crops(packer, size, focus.turned_boxes, focus.turns)
-        add_crops(packer, self._layout, size, corners, sigmas, STREAM_SIZES)
+        add_crops(packer, self._layout, size, focus.boxes[order], focus.sigmas[order], STREAM_SIZES)
+        add_crops(packer, self._layout, size, self._hints, _doubt(self._hints), STREAM_SIZES[:-1])
         self._scan.add_share(packer, focus.elapsed, focus.horizon)
         sightings = best_of_each(self._look(image, packer))
 
         found, cut = sightings.detections, sightings.cut.any(1)
-        expected = boxes.overlaps(found.boxes, focus.boxes).max(1, initial=0)
-        self._update_hints(sightings, (cut | (found.scores < focus.min_score)) & (expected < 0.4), focus.elapsed)
+        shared, areas = boxes.shared_areas(found.boxes, focus.boxes), boxes.areas(found.boxes)[:, None] + 1e-9
+        expected = (shared / (areas + boxes.areas(focus.boxes) - shared)).max(1, initial=0)
+        explained = (expected > 0.4) | (cut & ((shared / areas).max(1, initial=0) > 0.6))
+        self._update_hints(sightings, (cut | (found.scores < focus.min_score)) & ~explained, focus.elapsed)
         return found[~cut | (expected > 0.6)]
 
     @property

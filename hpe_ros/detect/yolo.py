@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 
+from hpe_ros.detect.sparse_heads import make_sparse
 from hpe_ros.runtime.onnx_edit import Builder, shape_of
 
 FIXED_SIZE_ONLY = False
@@ -25,6 +26,8 @@ def candidates(build: Builder, score_floor: float, sparse: bool) -> str:
     if shape_of(output)[2] == _LIST_COLUMNS:
         rows = build.op("Reshape", output.name, [-1, _LIST_COLUMNS])
         return build.op("Gather", rows, np.delete(np.arange(_LIST_COLUMNS), 5), axis=1)
+    if sparse:
+        make_sparse(build, score_floor)
     rows = build.op("Transpose", build.op("Reshape", output.name, [_ANCHOR_ROWS, -1]), perm=[1, 0])
     centres, halves = build.part(rows, 0, 2, 1), build.op("Mul", build.part(rows, 2, 4, 1), 0.5)
     corners = build.op("Concat", build.op("Sub", centres, halves), build.op("Add", centres, halves), axis=1)

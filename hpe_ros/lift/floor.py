@@ -19,7 +19,6 @@ STATE = [
     ("foot_weight", float),
     ("recent_foot", float, 3),
     ("stride_start", float, 3),
-    ("off_floor_odds", float),  # the chance that the person is no adult on the floor
     ("floor_evidence", float, (3, 4)),  # information about (a, b, c): a matrix, and a vector beside it
 ]
 
@@ -38,7 +37,7 @@ class Floor:
     def __init__(self, sigmas: np.ndarray, heavy_tails: bool) -> None:
         """`sigmas` say how far (a, b, c) may be from 0. With `heavy_tails`, a floor that is clearly off may be far off."""
         self._sigmas, self._most_widening = sigmas, _MOST_WIDENING if heavy_tails else 1.0
-        self.information = np.diag(1 / sigmas**2)
+        self.covariance = np.diag(sigmas**2)
         self.plane = np.zeros(3)  # (a, b, c), with x and y measured from the camera along the floor frame's axes
         self._memory = np.zeros((3, 4))
         self._last: tuple[float, Pose] | None = None
@@ -68,7 +67,7 @@ class Floor:
         `joints` are lifted, from the camera. `prior` holds the shrink, its variance, and whether the person
         might be a child instead. `others` are the tracks that this frame doesn't show.
         """
-        shrink, variance, maybe_child = prior
+        shrink, variance, _ = prior
         height = float((camera - floor.translation) @ floor.rotation[:, 2])
         if height < _LOWEST_CAMERA:
             return shrink, variance
@@ -80,20 +79,22 @@ class Floor:
         misfit = foot[:, 2] + height * shrink
         height = max(height - self.plane[0], _LOWEST_CAMERA)
         noise = _foot_variance(foot) * (0.5 + 0.5 / (weight + 1e-9))
-        share = (1 - tracks["off_floor_odds"]) / (noise + height**2 * variance)
-        own = tracks["floor_evidence"] = _evidence(slopes, misfit, share)
-        total = self._memory + own.sum(0) + others["floor_evidence"].sum(0)
-        widening = min(max(float(((self.plane / self._sigmas) ** 2).sum()), 1.0), self._most_widening)
-        total[:, :3] += np.diag(1 / (widening * self._sigmas**2))
-        self.information = total[:, :3]
-        self.plane = np.linalg.solve(self.information, total[:, 3])
+        for _ in range(1 + (len(tracks) > 1 and not tracks["sightings"].all())):  # newcomers first get judged, then heard
+            total = self._memory + tracks["floor_evidence"].sum(0) + others["floor_evidence"].sum(0)
+            # Each person is judged against the floor that everyone else gives. The last row is everyone's.
+            evidence = np.concatenate([total - tracks["floor_evidence"], total[None]])
+            planes, covariances = self._solve(evidence, np.ones(len(evidence)))
+            if self._most_widening > 1:
+                planes, covariances = self._solve(evidence, ((planes / self._sigmas) ** 2).sum(1).clip(1, self._most_widening))
+            self.plane, self.covariance = planes[-1], covariances[-1]
+            doubt = (slopes[:, None] @ covariances[:-1] @ slopes[..., None])[:, 0, 0]
+            adult, *estimate = self._weigh(tracks, height, misfit - dot(slopes, planes[:-1]), noise + doubt, *prior)
+            tracks["floor_evidence"] = _evidence(slopes, misfit, adult**2 / (noise + height**2 * variance))
+        return estimate[0], estimate[1]
 
-        # Each person is judged against the floor that everyone else gives.
-        rest = total - own
-        spread = np.linalg.solve(rest[..., :3], slopes[..., None])[..., 0]
-        misfit = misfit - dot(spread, rest[..., 3])
-        noise = noise + dot(spread, slopes)
-        return self._weigh(tracks, height, misfit, noise, shrink, variance, maybe_child)
+    def _solve(self, evidence: np.ndarray, widening: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        covariances = np.linalg.inv(evidence[..., :3] + np.diag(self._sigmas**-2) / widening[:, None, None])
+        return (covariances @ evidence[..., 3:])[..., 0], covariances
 
     @staticmethod
     def _weigh(
@@ -104,8 +105,11 @@ class Floor:
         shrink: np.ndarray,
         variance: np.ndarray,
         maybe_child: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows are: an adult on the floor, a child on the floor, an adult off it."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The chance of an adult on the floor, the shrink, and its variance.
+
+        Rows are: an adult on the floor, a child on the floor, an adult off it.
+        """
         means, variances, noises, shares = np.empty((4, 3, len(misfit)))
         means[:], variances[:], noises[:] = shrink, variance, noise
         means[1], variances[1] = _CHILD_SHRINK, _CHILD_SIGMA**2
@@ -120,14 +124,13 @@ class Floor:
         gains = height * variances / totals
         means -= gains * misfits
         variances *= 1 - gains * height
-        tracks["off_floor_odds"] = 1 - odds[0]
 
         # Halfway between a child and an adult is wrong for both, so the likelier soon takes it all.
         child = odds[1] ** 4 / (odds[1] ** 4 + (1 - odds[1]) ** 4)
         adult = (odds[0] * means[0] + (odds[2] + 1e-12) * means[2]) / (odds[0] + odds[2] + 1e-12)
         chosen = np.where(tracks["foot_weight"] > 0, adult + child * (means[1] - adult), shrink).clip(0.7, 3)
         doubt = (odds * (variances + (means - chosen) ** 2)).sum(0)
-        return chosen, np.where(tracks["foot_weight"] > 0, doubt, variance)
+        return odds[0], chosen, np.where(tracks["foot_weight"] > 0, doubt, variance)
 
     def _fade(self, stamp: float, floor: Pose) -> None:
         """What was learnt holds less as time passes and the robot moves on."""

@@ -24,6 +24,7 @@ _DEPTH_NOISE = 0.03  # metres, on the mid-hip
 _TOLD_SIGMAS = np.array([0.05, np.radians(0.9), np.radians(0.9)])
 _GUESSED_SIGMAS = np.array([2.0, 0.05, UNKNOWN_UP_SIGMA])
 _USUAL_HEIGHT, _USUAL_PITCH = 1.3, np.radians(6)
+_GUESS_SECONDS = 0.09  # between refinements
 _UNEVEN_SIGMA = np.radians(3)  # a floor may itself slope
 _PERSISTENCE = 0.5  # seconds that an error in the lifted pose lasts
 
@@ -45,13 +46,13 @@ class Locator:
         self.floor = floor.Floor(_TOLD_SIGMAS if frame.floor else _GUESSED_SIGMAS, heavy_tails=bool(frame.floor))
         # With no pose, the plane that people walk on still says which way is up.
         self._guessed_floor = _guess_floor(frame.image_up)
+        self._guessed_up, self._next_guess = (self._guessed_floor.rotation[:, 2], UNKNOWN_UP_SIGMA), frame.stamp
 
     def up(self, frame: Frame) -> tuple[np.ndarray, float]:
         """Against gravity, and one sigma of that in radians."""
         if (known := frame.up) is not None:
             return known, KNOWN_UP_SIGMA
-        sigma = np.sqrt(np.linalg.inv(self.floor.information)[2, 2] + _UNEVEN_SIGMA**2)
-        return unit(self._guessed_floor.rotation @ self.floor.normal), min(float(sigma), UNKNOWN_UP_SIGMA)
+        return self._guessed_up
 
     def locate(
         self,
@@ -88,8 +89,11 @@ class Locator:
         if frame.floor and frame.camera.calibrated:
             shrink, variance = measure()
             source += (tracks["foot_weight"] > 0) * RangeSource.GROUND.value
-        elif frame.up is None:
+        elif frame.up is None and frame.stamp >= self._next_guess:
             measure()
+            sigma = np.sqrt(self.floor.covariance[2, 2] + _UNEVEN_SIGMA**2)
+            self._guessed_up = unit(self._guessed_floor.rotation @ self.floor.normal), min(float(sigma), UNKNOWN_UP_SIGMA)
+            self._next_guess = frame.stamp + _GUESS_SECONDS
         scale = tracks["scale"] = 1 / shrink
         tracks["scale_sigma"], tracks["range_source"] = np.sqrt(variance) * scale, source
 

@@ -11,6 +11,7 @@ import numpy as np
 from hpe_ros.errors import HpeError
 
 _CONVERTER = "openvino.tools.ovc"
+_PRECISION = "INFERENCE_PRECISION_HINT"
 
 
 @cache
@@ -27,28 +28,36 @@ def _core() -> Any:
             del sys.modules[_CONVERTER]
 
 
-class CpuNetwork:
+class CpuModel:
+    """It is compiled for each shape of input that it meets, so callers keep to a few."""
+
     def __init__(self, model: Path | bytes, precision: str, threads: int) -> None:
         """`model` is an ONNX or TFLite file, or ONNX bytes."""
+        self.precision: str = "f32" if precision == "full" else _core().get_property("CPU", _PRECISION).get_type_name()
         # Pinned threads would pile every node on a computer onto its first cores.
-        config: dict[str, Any] = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        if precision == "full":
-            config["INFERENCE_PRECISION_HINT"] = "f32"
+        self._config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False, _PRECISION: self.precision}
         try:
-            graph = _core().read_model(model if isinstance(model, bytes) else str(model))
-            compiled = _core().compile_model(graph, "CPU", config)
+            self._graph = _core().read_model(model if isinstance(model, bytes) else str(model))
         except RuntimeError as error:
-            raise HpeError(f"OpenVINO can't load the model: {error}") from error
-        self.precision: str = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
-        self.input_names = [port.any_name for port in compiled.inputs]
-        self._request = compiled.create_infer_request()
-        self._output_count = len(compiled.outputs)
-        self._tensor = sys.modules["openvino"].Tensor
+            raise HpeError(f"OpenVINO can't read the model: {error}") from error
+        self.input_names = [port.any_name for port in self._graph.inputs]
+        self._output_count = len(self._graph.outputs)
+        self._requests: dict[tuple[int, ...], tuple[Any, list[np.ndarray]]] = {}
 
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        """Inputs must be contiguous. The outputs hold until the next run."""
-        request = self._request
-        for index, array in enumerate(inputs):
-            request.set_input_tensor(index, self._tensor(array, shared_memory=True))
+        """The outputs hold until the next run."""
+        request, buffers = self._requests.get(inputs[0].shape) or self._compile(inputs)
+        for buffer, array in zip(buffers, inputs, strict=True):
+            buffer[...] = array
         request.infer(share_outputs=True)
         return [request.get_output_tensor(index).data for index in range(self._output_count)]
+
+    def _compile(self, inputs: tuple[np.ndarray, ...]) -> tuple[Any, list[np.ndarray]]:
+        graph = self._graph.clone()
+        try:
+            graph.reshape({index: list(array.shape) for index, array in enumerate(inputs)})
+            request = _core().compile_model(graph, "CPU", self._config).create_infer_request()
+        except RuntimeError as error:
+            raise HpeError(f"OpenVINO can't compile the model: {error}") from error
+        compiled = self._requests[inputs[0].shape] = request, [tensor.data for tensor in request.input_tensors]
+        return compiled

@@ -25,11 +25,17 @@ def turned_looks(tracks: np.ndarray, expected: Forecast, elapsed: float, upright
 
     The turns come on top of the `upright` ones that the whole image gets.
     """
+    # A half-hidden walker's joints can point anywhere, but their box stays tall.
+    width, height = boxes.sizes(expected.boxes).T[:: 1 - 2 * (upright % 2)]
+    wide = width > 0.5 * height
+    if not (wide | tracks["fallen"]).any():
+        return expected.boxes[:0], np.zeros(0, int)
     spines = midpoint(tracks["keypoints"], SHOULDERS) - midpoint(tracks["keypoints"], HIPS)
     turns = np.round(np.arctan2(-spines[:, 0], -spines[:, 1]) / (np.pi / 2)).astype(int)
     turns = (turns - upright) % 4
     turns *= tracks["seen"][:, HIPS].any(1) & tracks["seen"][:, SHOULDERS].any(1)
-    down = tracks["fallen"] | (tracks["plunge"] > _SINKING)
+    turns *= wide | tracks["fallen"]
+    down = tracks["fallen"] | ((tracks["plunge"] > _SINKING) & wide)
     regions, ways = [], []
     for index in np.flatnonzero((down | (turns > 0)) & expected.in_view)[:_MOST_PEOPLE]:
         box, track = expected.boxes[index], tracks[index]

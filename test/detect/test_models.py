@@ -13,7 +13,7 @@ from hpe_ros.detect.page import Page, Rectangle, View
 from hpe_ros.detect.whole_image import WholeImage
 from hpe_ros.errors import HpeError
 from hpe_ros.lift.lifter import WEIGHTS
-from hpe_ros.runtime.cpu import CpuNetwork
+from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.runtime.cpu_pages import CpuPages
 from hpe_ros.runtime.onnx_edit import Builder
 from hpe_ros.settings import Settings
@@ -44,7 +44,7 @@ def test_computing_the_heads_only_where_the_score_is_high_changes_no_result(yolo
     model = PoseModel.inspect(Path(yolo))
     graphs = [model.standard_graph(None, 0.02, sparse) for sparse in (False, True)]
     assert len(graphs[0].graph.node) != len(graphs[1].graph.node)
-    networks = [CpuNetwork(graph.SerializeToString(), "full", 0) for graph in graphs]
+    networks = [CpuModel(graph.SerializeToString(), "full", 0) for graph in graphs]
     whole, people = Rectangle(0, 0, 884, 497), 0
     for image, width in zip(sample_images[::12], (256, 448, 704) * 4, strict=False):
         page = Page(width, 256, [View(whole, Rectangle(0, 0, width, 256))]).paint(image)

@@ -13,7 +13,7 @@ SMALL_CAMERA = CAMERA.resized(320, 180)
 
 @pytest.mark.parametrize("camera_height", [0.8, 1.2, 1.8])
 def test_a_child_is_not_placed_as_a_distant_adult(camera_height):
-    frames = watch(lambda _: [body(4, 0.3, height=1.1)], 2, mount(height=camera_height))
+    frames = watch(lambda _: [body(4, 0.3, height=1.1)], 2, mount(height=camera_height, pitch=8))
     assert abs(range_errors(frames, (0, 0, camera_height))).max() < 0.1
     assert frames[-1][2].heights[0] == pytest.approx(1.1, abs=0.1)
     assert frames[-1][2].range_sources[0] == RangeSource.SIZE | RangeSource.GROUND
