@@ -83,7 +83,7 @@ class Settings(Checked):
         choices=("far", "near"),
     )
     min_score: float = setting(
-        0.4, "The detector's score at which a new person is reported.", limits=(0.01, 1), live=True
+        0.5, "The detector's score at which a new person is reported.", limits=(0.01, 1), live=True
     )
     max_people: int = setting(
         100, "The most people reported in a frame; the nearest are kept.", limits=(1, 100), live=True

@@ -13,5 +13,5 @@ def describe(tracks: np.ndarray, state: np.ndarray, scene: Scene) -> None:
     measured = measures.measure(tracks, state[:, 3:], scene.robot - state[:, :3], scene.up)
     posture.update_posture(tracks, measured)
     gestures.update_gestures(tracks, measured)
-    falls.update_falls(tracks, measured, state[:, :3], scene.up)
+    falls.update_falls(tracks, measured, state[:, :3], scene)
     path.update_turning(tracks, scene.up)

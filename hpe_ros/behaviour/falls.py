@@ -2,40 +2,69 @@
 
 import numpy as np
 
+from hpe_ros import boxes
 from hpe_ros.behaviour.rules import Rules
-from hpe_ros.skeleton import SHOULDERS, midpoint
+from hpe_ros.geometry import dot, unit
+from hpe_ros.people import Scene
+from hpe_ros.skeleton import ANKLES, HIPS, SHOULDERS, midpoint
 
 STATE = [
-    ("chest_level", float),  # along up, lightly smoothed
-    ("chest_peak", float),  # how high it lately was, sinking at the pace of a controlled descent
-    ("plunge", float),  # how far it has lately outrun that pace
+    ("chest", float, 3),  # lightly smoothed
+    ("outrun", float),  # how far the chest is below where a controlled descent would have brought it
+    ("drop", float),  # how far it is below where it lately was
+    ("plunge", float),  # the most that it has outrun that descent, while that is recent
+    ("plunge_age", float),
+    ("could_fall", bool),
     ("fall_confidence", float),
     ("fallen", bool),
 ]
 
-_CONTROLLED_SPEED = 0.7  # m/s, for a body of the standard height
-_LEVEL_SECONDS, _PLUNGE_SECONDS, _CONFIDENCE_SECONDS = 0.06, 4.0, 0.25
+SINKING = 0.1  # a plunge from which losing sight of someone may mean that they fell
+_CONTROLLED_SPEED = 0.35  # m/s, for a body of the standard height
+_WALKING_SPEED = 1.0
+_CHAIR_CHEST = 0.72  # metres: a descent that starts lower, from sitting on the floor, is no fall
+_PAUSE_SECONDS = 1.0  # someone who rests this long on the way down is in control
+_LEVEL_SECONDS, _CONFIDENCE_SECONDS = 0.06, 0.2
+_DROP_SECONDS = (3.0, 30.0)  # to forget a drop: usually, and during or after a fall
 _ON, _OFF = 0.6, 0.25
 _RULES = Rules(
-    {"plunge": (0.17, 0.27)},
-    {"uprightness": (0.7, 0.5), "chest_height": (0.75, 0.55)},  # down
-    {"uprightness": (0.6, 0.8), "chest_height": (0.75, 0.95)},  # back on their feet, or in a chair
+    {"plunge": (0.12, 0.2), "drop": (0.3, 0.45)},
+    {"uprightness": (0.7, 0.5), "chest_height": (0.6, 0.45)},  # lying
+    # Lying along the line of sight lifts as sitting, but the outline is low and wide.
+    {"breadth": (1.15, 1.45), "sure_chest_height": (0.6, 0.5)},
+    {"uprightness": (0.6, 0.8), "chest_height": (0.75, 0.95), "drop": (0.55, 0.4), "breadth": (1.1, 0.9)},  # up again
 )
 
 
-def update_falls(tracks: np.ndarray, measures: dict[str, np.ndarray], positions: np.ndarray, up: np.ndarray) -> None:
-    gap, first = tracks["gap"], tracks["sightings"] == 0
-    level = positions @ up + midpoint(tracks["pose"], SHOULDERS) @ up * tracks["scale"]
-    tracks["chest_level"] += (level - tracks["chest_level"]) * np.where(first, 1, 1 - np.exp(-gap / _LEVEL_SECONDS))
-    level = tracks["chest_level"]
-    # Someone who vanished upright and reappears down may have taken any time over it.
-    sunk = tracks["chest_peak"] - _CONTROLLED_SPEED * tracks["scale"] * gap
-    tracks["chest_peak"] = np.where(first, level, np.maximum(level, sunk))
-    outrun = (tracks["chest_peak"] - level) / tracks["scale"]
-    tracks["plunge"] = np.maximum(outrun, tracks["plunge"] * np.exp(-gap / _PLUNGE_SECONDS))
+def update_falls(tracks: np.ndarray, measures: dict[str, np.ndarray], positions: np.ndarray, scene: Scene) -> None:
+    up = scene.up
+    gap, scale, known = tracks["gap"], tracks["scale"], tracks["sightings"] > 0
+    chest = positions + midpoint(tracks["pose"], SHOULDERS) * scale[:, None]
+    moved = (chest - tracks["chest"]) * np.where(known, 1 - np.exp(-gap / _LEVEL_SECONDS), 1)[:, None]
+    tracks["chest"] += moved
+    # Only steps are measured along up, so that a new estimate of up moves nobody.
+    # A crumpling body looks smaller, and so further off. Range that changes faster than anyone walks is left out.
+    ray = unit(chest - scene.camera.translation)
+    away = dot(moved, ray)
+    sunk = known * ((away - away.clip(-_WALKING_SPEED * gap, _WALKING_SPEED * gap)) * (ray @ up) - moved @ up) / scale
+    # Someone who was lost while dropping went on dropping. Anyone else may have taken all the time that they were unseen.
+    taken = np.where(tracks["outrun"] > SINKING / 2, np.minimum(gap, 0.3), gap)
+    tracks["outrun"] = np.maximum(tracks["outrun"] + sunk - _CONTROLLED_SPEED * taken, 0) * tracks["could_fall"]
+    tracks["could_fall"] = (measures["chest_height"] > _CHAIR_CHEST) | (tracks["outrun"] > 0)
+    tracks["plunge_age"] = (tracks["plunge_age"] + np.minimum(gap, 0.2)) * (tracks["outrun"] < SINKING)
+    tracks["plunge"] = np.maximum(tracks["outrun"], tracks["plunge"] * (tracks["plunge_age"] < _PAUSE_SECONDS))
+    falling = tracks["fallen"] | (tracks["plunge"] > SINKING)
+    tracks["drop"] = np.maximum(tracks["drop"] + sunk, 0) * np.exp(-np.minimum(gap, 1) / np.where(falling, _DROP_SECONDS[1], _DROP_SECONDS[0]))
+    if not (falling.any() or tracks["fall_confidence"].any()):
+        return
 
-    sudden, down, risen = _RULES.evidence(measures | {"plunge": tracks["plunge"]})[:, 0]
-    evidence = np.where(tracks["fallen"], 1 - risen, np.minimum(sudden, down))
+    sideways = abs(up @ scene.camera.rotation[:, 0]) > 0.7
+    width, height = boxes.sizes(tracks["box"]).T[:: -1 if sideways else 1]
+    breadth = width / (height + 1e-9) * tracks["seen"][:, HIPS].any(1)
+    own = {"breadth": breadth, "sure_chest_height": measures["chest_height"] * tracks["seen"][:, ANKLES].all(1)}
+    sudden, lying, broad, risen = _RULES.evidence(measures | own | {name: tracks[name] for name in ("plunge", "drop")})[:, 0]
+    evidence = np.where(tracks["fallen"], 1 - risen, np.minimum(sudden, np.maximum(lying, broad)))
     gain = 1 - np.exp(-np.minimum(gap, 0.2) / np.where(tracks["fallen"], 2.0, 1.0) / _CONFIDENCE_SECONDS)
-    tracks["fall_confidence"] += (evidence - tracks["fall_confidence"]) * gain
-    tracks["fallen"] = tracks["fall_confidence"] > np.where(tracks["fallen"], _OFF, _ON)
+    confidence = tracks["fall_confidence"] + (evidence - tracks["fall_confidence"]) * gain
+    tracks["fall_confidence"] = confidence * (confidence > 0.01)
+    tracks["fallen"] = confidence > np.where(tracks["fallen"], _OFF, _ON)

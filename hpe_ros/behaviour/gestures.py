@@ -8,7 +8,9 @@ from hpe_ros.people import GESTURES
 _SIGNALS = len(GESTURES) + 1  # the last is attention
 STATE = [("signal_confidences", float, _SIGNALS), ("signals", bool, _SIGNALS), ("arm_odds", float, (2,))]
 
-_SECONDS = 0.15
+_SECONDS = np.array([0.15] * 4 + [0.25, 0.2, 0.35, 0.2])
+# A swinging arm passes through stop and pointing, so those have to be held, and one image can't show them.
+_AT_FIRST_SIGHT = np.array([1] * 4 + [0.5, 1, 0.25, 1])
 _ON, _OFF = 0.55, 0.3
 _SHOWN = {"wrist_shown": (0.0, 1.0), "uprightness": (0.4, 0.6)}
 _RULES = Rules(
@@ -23,8 +25,8 @@ _RULES = Rules(
         "wrist_rise": (-0.38, -0.3), "wrist_rise_": (0.02, -0.06), "wrist_ahead": (0.34, 0.26),
     },
     {  # pointing
-        **_SHOWN, "elbow_bend": (0.95, 0.65), "arm_slope": (-0.82, -0.68), "arm_slope_": (0.8, 0.6),
-        "wrist_speed": (1.3, 0.7), "wave_reversals": (1.2, 0.6), "wrist_ahead": (-0.35, -0.2),
+        **_SHOWN, "elbow_bend": (1.05, 0.75), "arm_slope": (-0.8, -0.66), "arm_slope_": (0.8, 0.6),
+        "wrist_speed": (1.3, 0.7), "wave_reversals": (1.2, 0.6), "wrist_ahead": (-0.3, -0.15), "speed": (2.0, 1.5),
     },
     {"facing": (np.cos(np.radians(55)), np.cos(np.radians(25)))},
 )  # fmt: skip
@@ -36,6 +38,6 @@ def update_gestures(tracks: np.ndarray, measures: dict[str, np.ndarray]) -> None
     # Two arms held out alike point at nothing.
     pointing = np.minimum(straight, 1 - stop) * (1 - straight[::-1] * (abs(np.diff(measures["arm_slope"]).T) < 0.3))
     evidence = [*raised, both, waving.max(0), stop.max(0), folded.min(0), pointing.max(0), facing[0]]
-    confidence = eased(tracks, "signal_confidences", np.array(evidence).T, _SECONDS)
+    confidence = eased(tracks, "signal_confidences", np.array(evidence).T, _SECONDS, _AT_FIRST_SIGHT)
     tracks["signals"] = confidence > np.where(tracks["signals"], _OFF, _ON)
-    eased(tracks, "arm_odds", (pointing + 0.1 * measures["arm_slope"].T).T, _SECONDS)
+    eased(tracks, "arm_odds", (pointing + 0.1 * measures["arm_slope"].T).T, 0.15)

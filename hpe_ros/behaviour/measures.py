@@ -37,6 +37,8 @@ def measure(tracks: np.ndarray, velocities: np.ndarray, to_robot: np.ndarray, up
         "thigh_drop": -heights[:, sk.KNEES].min(1),  # of the lower knee, below the hips
         "off_balance": _level_length(lean, up),  # the trunk's weight, from over the feet
         "speed": _level_length(velocities, up),
+        "step": abs(dot(pose[:, sk.LEFT_ANKLE] - pose[:, sk.RIGHT_ANKLE], rotations[:, links.BODY, :, 0])),
+        "age": np.maximum(tracks["last_seen"] - tracks["first_seen"], 0) * (tracks["sightings"] > 0),
         "stride_speed": tracks["stride_speed"],
         "facing": dot(unit(gaze - (gaze @ up)[:, None] * up), bearing),
         "wrist_shown": tracks["seen"][:, sk.WRISTS] | (tracks["seen"][:, sk.ELBOWS] & (forearm_rise > 0.15)),

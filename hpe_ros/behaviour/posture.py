@@ -14,19 +14,21 @@ _RULES = Rules(
     {"uprightness": (0.65, 0.4), "hip_height": (0.55, 0.35), "chest_height": (0.65, 0.45)},  # lying
     {"hip_height": (0.68, 0.55)},  # low
     {"thigh_drop": (0.33, 0.24)},  # low, on a stool
-    {"off_balance": (0.13, 0.23), "thigh_drop": (0.36, 0.3)},  # held up by a seat
+    {"knee_bend": (0.7, 1.0), "speed": (1.6, 1.2)},  # low, on bent knees
+    {"off_balance": (0.17, 0.29), "thigh_drop": (0.36, 0.3)},  # held up by a seat
     {"hip_height": (0.2, 0.1)},  # or by the floor
     {"speed": (0.2, 0.45)},  # moving
     {"speed": (0.05, 0.15), "stride_speed": (0.3, 0.55)},  # setting off, before the speed shows it
-    {"speed": (1.8, 2.4)},  # running
+    {"step": (0.2, 0.35), "age": (1.0, 0.6)},  # caught in mid-stride, before there is a speed
+    {"speed": (1.7, 2.2)},  # running
 )
 
 
 def update_posture(tracks: np.ndarray, measures: dict[str, np.ndarray]) -> None:
-    lying, hips_low, thighs_level, seated, grounded, moving, striding, fast = _RULES.evidence(measures)[:, 0]
-    down = np.maximum(hips_low, thighs_level) * (1 - fast)
+    lying, hips_low, thighs_level, bent, seated, grounded, moving, striding, in_step, fast = _RULES.evidence(measures)[:, 0]
+    down = np.maximum(np.maximum(hips_low, thighs_level), bent) * (1 - fast)
     low, tall = down * (1 - lying), (1 - down) * (1 - lying)
-    supported, moving = np.maximum(seated, grounded), np.maximum(moving, striding)
+    supported, moving = np.maximum(seated, grounded), np.maximum(moving, np.maximum(striding, in_step))
     evidence = [tall * (1 - moving), tall * moving * (1 - fast), tall * moving * fast, low * supported, low * (1 - supported), lying]
     odds = eased(tracks, "posture_odds", np.array(evidence).T, _SECONDS)
     people, best = np.arange(len(tracks)), odds.argmax(1)

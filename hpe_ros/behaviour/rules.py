@@ -26,9 +26,10 @@ class Rules:
         return np.minimum.reduceat((values - self._zeros) * self._slopes, self._starts).clip(0, 1)
 
 
-def eased(tracks: np.ndarray, field: str, evidence: np.ndarray, seconds: float) -> np.ndarray:
-    """Moves a track's confidences toward this frame's evidence. A first sighting takes it whole."""
-    confidence = tracks[field]
-    gain = np.where(tracks["sightings"] > 0, 1 - np.exp(-np.minimum(tracks["gap"], 0.2) / seconds), 1)
-    confidence += (evidence - confidence) * gain[:, None]
+def eased(
+    tracks: np.ndarray, field: str, evidence: np.ndarray, seconds: np.ndarray | float, at_first_sight: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Moves a track's confidences toward this frame's evidence."""
+    confidence, gap = tracks[field], np.minimum(tracks["gap"], 0.2)[:, None]
+    confidence += (evidence - confidence) * np.where(tracks["sightings"][:, None] > 0, 1 - np.exp(-gap / seconds), at_first_sight)
     return confidence

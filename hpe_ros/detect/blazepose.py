@@ -26,7 +26,7 @@ _ANCHORS = np.concatenate(
 _COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 _BODY_LANDMARKS, _NEXT_CROP = slice(0, 33), slice(33, 35)
 _CROP_RADII = 2.5  # a crop's side, in distances from the hip to the point above the head
-_TILE_SCORE, _PRESENCE = 0.5, 0.5
+_TILE_SCORE, _PRESENCE = 0.55, 0.6
 _TILE_LEVELS = {"near": (1, 0.55), "far": (1, 0.55, 0.3)}  # as shares of the image's shorter side
 _TILES_A_FRAME = 3
 _MOST_PEOPLE = 12  # each costs a run of the network
@@ -65,7 +65,8 @@ class BlazePose:
                 tried.append(region)
                 # The finder's region is rough, so the first landmarks only serve to place a better crop.
                 if (rough := self._follow(image, region)) and (person := self._follow(image, rough[1])):
-                    people.append(person)
+                    agreed = _alike(region, rough[1]) and _alike(rough[1], person[1])
+                    people += [person] * (agreed and not any(_alike(person[1], other) for _, other in people))
         found = Detections.joined([detection for detection, _ in people])
         kept = survivors(same_person(found, np.zeros(len(found), bool)))
         self._regions = [region for (_, region), keep in zip(people, kept, strict=True) if keep]
@@ -92,7 +93,12 @@ class BlazePose:
             return None
         keypoints = np.c_[points, expit(landmarks[:, 3]) * expit(landmarks[:, 4])]
         box = boxes.around(keypoints[None, _BODY_LANDMARKS]).clip(0, image.shape[1::-1] * 2)
-        return Detections(box, np.array([presence]), keypoints[None, _COCO_LANDMARKS]), points[_NEXT_CROP]
+        # Presence alone is high on foliage too, where few joints show.
+        in_image = ((points >= 0) & (points < image.shape[1::-1])).all(1)[_COCO_LANDMARKS]
+        shown = keypoints[_COCO_LANDMARKS, 2][in_image]
+        if len(shown) < 5:
+            return None
+        return Detections(box, np.array([presence * shown.mean()]), keypoints[None, _COCO_LANDMARKS]), points[_NEXT_CROP]
 
 
 def _sample(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:

@@ -7,10 +7,13 @@ import numpy as np
 from hpe_ros import boxes
 from hpe_ros.detect.page import Page
 from hpe_ros.frame import Detections
+from hpe_ros.geometry import length
 from hpe_ros.skeleton import JOINT_COUNT
 
 _BORDER = 2.0  # page pixels: a box this close to a view's inner edge may be cut by it
 _SHARP_SIZE = 220  # page pixels, beyond which a larger person gives no better joints
+_LYING_SHAPE = 1.15
+_AGREEING = 0.15  # of the person's size
 _SAME_BOX, _SAME_JOINTS = 0.7, 0.055
 
 
@@ -53,7 +56,20 @@ def best_of_each(sightings: Sightings) -> Sightings:
     found, cut = sightings.detections, sightings.cut.any(1)
     merit = found.scores * np.minimum(sightings.sizes, _SHARP_SIZE) ** 0.7 * np.where(cut, 0.01, 1)
     order = np.argsort(-merit)
-    return sightings[order[survivors(same_person(found[order], cut[order]))]]
+    sightings, merit = sightings[order], merit[order]
+    same = same_person(sightings.detections, cut[order])
+    kept = survivors(same)
+    best = sightings[kept]
+    if len(order) > len(best.sizes):
+        # The views err differently, so their mean is better than the best, where they agree on the joint.
+        points, own = sightings.detections.keypoints[..., :2], best.detections.keypoints[..., :2]
+        reach = _AGREEING * boxes.sizes(best.detections.boxes).max(1)[:, None] + 1e-9
+        rows, columns = np.nonzero(same[kept])
+        shifts = points[columns] - own[rows]
+        weights = ((merit[columns] / (merit[kept][rows] + 1e-12)) ** 2)[:, None] * np.exp(-((length(shifts) / reach[rows]) ** 2))
+        members = rows == np.arange(len(own))[:, None]
+        own += np.tensordot(members, shifts * weights[..., None], 1) / (members @ weights + 1e-9)[..., None]
+    return best
 
 
 def same_person(found: Detections, cut: np.ndarray) -> np.ndarray:
@@ -61,6 +77,10 @@ def same_person(found: Detections, cut: np.ndarray) -> np.ndarray:
     shared, areas = boxes.shared_areas(found.boxes, found.boxes), boxes.areas(found.boxes) + 1e-9
     inside = shared / areas
     same = (shared > _SAME_BOX * (areas[:, None] + areas - shared)) | ((inside > 0.7) & cut)
+    # Networks draw someone on the floor differently in each view, and people rarely lie across each other.
+    width, height = boxes.sizes(found.boxes).T
+    wide = width > _LYING_SHAPE * height
+    same |= (wide[:, None] & (inside > 0.85) & (areas > 0.25 * areas[:, None])) | (wide[:, None] & wide & (np.maximum(inside, inside.T) > 0.5))
     a, b = np.nonzero(np.triu(np.maximum(inside, inside.T) > 0.5, 1) & ~same)
     if len(a):
         first, second = found.keypoints[a], found.keypoints[b]

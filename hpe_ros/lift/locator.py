@@ -26,6 +26,7 @@ _GUESSED_SIGMAS = np.array([2.0, 0.05, UNKNOWN_UP_SIGMA])
 _USUAL_HEIGHT, _USUAL_PITCH = 1.3, np.radians(6)
 _GUESS_SECONDS = 0.09  # between refinements
 _UNEVEN_SIGMA = np.radians(3)  # a floor may itself slope
+_SURE_SCORE = 0.6  # a doubtful detection may be no person, and says nothing of the floor
 _PERSISTENCE = 0.5  # seconds that an error in the lifted pose lasts
 
 
@@ -84,7 +85,7 @@ class Locator:
         source = RangeSource.SIZE.value + has_depth * RangeSource.DEPTH.value
         measure = partial(
             self.floor.measure, frame.stamp, frame.floor or self._guessed_floor, frame.viewpoint.translation,
-            tracks, others, joints, seen, (shrink, variance, unmeasured),
+            tracks, others, joints, seen & (detections.scores > _SURE_SCORE)[:, None], (shrink, variance, unmeasured),
         )  # fmt: skip
         if frame.floor and frame.camera.calibrated:
             shrink, variance = measure()

@@ -31,6 +31,7 @@ class CameraNode(Node):
         self._ports = RosPorts(self)
         self._images = self._ports.publisher("sensor_msgs/Image", "image_raw", depth=2)
         self._infos = self._ports.publisher("sensor_msgs/CameraInfo", "camera_info", depth=1, latched=True)
+        self._clock_topic = self._settings.publish_clock and self._ports.publisher("rosgraph_msgs/Clock", "/clock")
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -96,6 +97,10 @@ class CameraNode(Node):
     def _publish(self, stamp: int, frame: Frame) -> None:
         assert frame.image is not None
         image, info = (self._ports.message(name)() for name in ("sensor_msgs/Image", "sensor_msgs/CameraInfo"))
+        if self._clock_topic:
+            tick = self._ports.message("rosgraph_msgs/Clock")()
+            tick.clock.sec, tick.clock.nanosec = divmod(stamp, 10**9)
+            self._clock_topic.publish(tick)
         fill_image(image, frame.image)
         fill_camera_info(info, frame.camera)
         for publisher, message in ((self._infos, info), (self._images, image)):

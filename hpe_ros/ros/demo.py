@@ -78,12 +78,12 @@ def main() -> int:
     namespace, programs = f"/hpe_demo_{os.getpid()}", Path(get_package_prefix("hpe_ros")) / "lib/hpe_ros"
 
     def start(program: str, *arguments: str) -> subprocess.Popen:
-        return subprocess.Popen([sys.executable, programs / program, "--ros-args", "-r", f"__ns:={namespace}", *arguments])
+        return subprocess.Popen([sys.executable, programs / program, "--ros-args", "-r", f"__ns:={namespace}", "-r", "/clock:=clock", *arguments])
 
     rclpy.init()
     audience = Audience(namespace, video)
-    pose = start("pose_node", "-p", f"model:={BLAZEPOSE}", "-r", "image:=image_raw")
-    camera = start("camera_node", "-p", "loop:=false", "-p", f"speed:={_SPEED}")
+    pose = start("pose_node", "-p", f"model:={BLAZEPOSE}", "-r", "image:=image_raw", "-p", "use_sim_time:=true")
+    camera = start("camera_node", "-p", "loop:=false", "-p", f"speed:={_SPEED}", "-p", "publish_clock:=true")
     try:
         while camera.poll() is None and pose.poll() is None:
             rclpy.spin_once(audience.node, timeout_sec=0.1)

@@ -64,6 +64,7 @@ class PlayerSettings(Checked):
     frame_id: str = setting("camera_optical_frame", "The images' frame.")
     loop: bool = setting(True, "Start a file again when it ends. Otherwise the node stops there.")
     speed: float = setting(1.0, "How fast a file plays. Stamps keep the file's own intervals.", limits=(0.01, 100))
+    publish_clock: bool = setting(False, "Publish the images' time on /clock, for nodes with use_sim_time.")
     wait_for_subscriber: bool = setting(True, "Hold a file's first image until someone listens.")
 
 

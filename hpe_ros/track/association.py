@@ -4,7 +4,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from hpe_ros import boxes
+from hpe_ros.behaviour.falls import SINKING
 from hpe_ros.frame import Detections
+from hpe_ros.geometry import length
 from hpe_ros.track import appearance
 from hpe_ros.track.forecast import Forecast
 
@@ -12,6 +14,7 @@ from hpe_ros.track.forecast import Forecast
 _NEW_PERSON_COST = 9.0
 _WEAK_DETECTION_COST = 3.0
 _UNCONFIRMED_COST = 1.5
+_SAME_CLOTHES = 0.25
 _HELPER_COST = 6.0  # someone upright, where a fallen person still seems to lie, is someone else
 _PLACE_SIGMA, _POSE_SIGMA, _SIZE_SIGMA = 0.06, 0.05, 0.08
 _USUAL_COLOUR_DISTANCE, _COST_A_COLOUR_UNIT = 0.3, 8.0
@@ -31,8 +34,17 @@ def match(
     distance, evidence = appearance.distances(tracks, *colours)
     costs += evidence * np.minimum(_COST_A_COLOUR_UNIT * (distance - _USUAL_COLOUR_DISTANCE), 5)
     costs += _WEAK_DETECTION_COST * weak + _UNCONFIRMED_COST * ~confirmed[:, None]
+    # A tumble or a leap defeats the prediction. If nothing else claims them, the same place or clothes will do.
+    overlap = boxes.overlaps(tracks["box"], detections.boxes)
+    reach = boxes.sizes(tracks["box"]).max(1, keepdims=True) * (0.5 + np.minimum(tracks["gap"], 1)[:, None])
+    near = length(boxes.centres(tracks["box"])[:, None] - boxes.centres(detections.boxes)) < reach
+    same_clothes = near & (evidence > 0.4) & (distance < _SAME_CLOTHES) & (tracks["gap"][:, None] < 1)
+    width, height = boxes.sizes(detections.boxes).T
+    down = ((tracks["plunge"] > SINKING) | tracks["fallen"])[:, None]
+    same_place = ((overlap > 0.2) & (down | (tracks["gap"][:, None] < 0.3))) | (down & near & (width > height))
+    likely = (same_clothes | same_place) & confirmed[:, None] & ~weak
+    costs = np.where(likely, np.minimum(costs, _NEW_PERSON_COST - 0.2 - overlap), costs)
     if (lying_there := tracks["fallen"] & (tracks["gap"] > 0.5) & (tracks["absence"] == 0)).any():
-        width, height = boxes.sizes(detections.boxes).T
         costs += _HELPER_COST * lying_there[:, None] * (height > 1.5 * width)
     gains = np.maximum(_NEW_PERSON_COST - costs, 0)
     rows, columns = linear_sum_assignment(gains, maximize=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hpe_ros import boxes
+from hpe_ros.behaviour.falls import SINKING
 from hpe_ros.frame import Frame
 from hpe_ros.geometry import length
 from hpe_ros.skeleton import HIPS, SHOULDERS, midpoint
@@ -11,7 +12,6 @@ from hpe_ros.track.forecast import Forecast
 
 STATE = [("last_colours", float, appearance.SHAPE), ("absence", float)]
 
-_SINKING = 0.1  # of a track's plunge, from which losing them may mean that they fell
 _SURE_SCORE = 0.6
 _MOST_PEOPLE = 3
 _CHANGED_COLOUR = 0.35
@@ -35,7 +35,7 @@ def turned_looks(tracks: np.ndarray, expected: Forecast, elapsed: float, upright
     turns = (turns - upright) % 4
     turns *= tracks["seen"][:, HIPS].any(1) & tracks["seen"][:, SHOULDERS].any(1)
     turns *= wide | tracks["fallen"]
-    down = tracks["fallen"] | ((tracks["plunge"] > _SINKING) & wide)
+    down = tracks["fallen"] | ((tracks["plunge"] > SINKING) & wide)
     regions, ways = [], []
     for index in np.flatnonzero((down | (turns > 0)) & expected.in_view)[:_MOST_PEOPLE]:
         box, track = expected.boxes[index], tracks[index]

@@ -15,9 +15,9 @@ from hpe_ros.track.view_matching import Candidates
 MOST_AGE = 0.3  # seconds that a view may be from the step's time
 MOST_PEOPLE = 150
 _UP = np.array([0.0, 0.0, 1.0])
-_RAY_SIGMA, _RAY_PIXELS = 0.018, 1.0  # metres across the ray, and pixels more
+_RAY_SIGMA, _RAY_PIXELS = 0.012, 1.0  # metres across the ray, and pixels more
 _LIMB_SPEED = 0.7  # m/s of doubt for a view that is older than the step
-_CALIBRATION_SIGMA = 0.015  # metres that no number of cameras averages away
+_CALIBRATION_SIGMA = 0.025  # metres that no number of cameras averages away: calibration, and where a hip is
 _SIZE_SECONDS = 10.0
 _LEAST_PARALLAX = 0.15  # radians between two views, for them to measure a person's size
 
@@ -147,5 +147,5 @@ def _prior(tracks: np.ndarray, rows: np.ndarray, shown: np.ndarray, origins: np.
     information[:, :3, :3] = np.linalg.inv(covariance)
     information[:, 3, 3] = ((sigmas + 0.01) ** -2 * shown).max(1)
     scale = (scales * ratios * shown).sum(1) / shown.sum(1)
-    # The views' lifting errors are alike, so more views help less than their number.
-    return Prior(pose, np.sqrt(shown.sum(1, keepdims=True) ** 0.5 / total) / 1.6, np.c_[position, scale], information)
+    # The views share the lifter's idea of a body, so their mean is no surer than one of them.
+    return Prior(pose, np.sqrt(shown.sum(1, keepdims=True) / total) / 1.6, np.c_[position, scale], information)

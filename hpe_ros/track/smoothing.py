@@ -7,7 +7,7 @@ from hpe_ros.skeleton import JOINT_COUNT
 
 STATE = [(name, float, (JOINT_COUNT, 3)) for name in ("raw_pose", "smooth_pose", "joint_velocities")]
 
-_STILL_CUTOFF_HZ = 0.8
+_STILL_CUTOFF_HZ = 0.7
 _CUTOFF_HZ_PER_SPEED = 9.0  # for each m/s
 _SPEED_CUTOFF_HZ = 2.5
 

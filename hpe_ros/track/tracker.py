@@ -17,8 +17,9 @@ from hpe_ros.track.roster import Roster, as_people
 _FEWEST_JOINTS = 3  # a detection with fewer confident ones is lifted from its best
 _EDGE_PIXELS = 1.5  # detectors pin joints that are out of view to the image's edge
 _GRAVITY_SECONDS = 4.0
+_CLEAR_SCORE = 0.7
 _FADING_SECONDS = 1.0
-_DOUBTFUL_SHARE = 0.6  # of min_score: a track whose usual score falls below that was no person
+_DOUBTFUL_SHARE = 0.75  # of min_score: a track whose usual score falls below that was no person
 
 
 class Tracker:
@@ -26,7 +27,7 @@ class Tracker:
 
     def __init__(self, settings: Settings, owner: str) -> None:
         self.settings = settings
-        own_state = [("usual_score", float), *fallen.STATE]
+        own_state = [("usual_score", float), ("certainty", float), *fallen.STATE]
         self.roster = Roster(owner, own_state + lifter.STATE + locator.STATE + appearance.STATE + forecast.STATE)
         self._lifter = lifter.Lifter(settings.lifter)
         self._elapsed = 0.0
@@ -90,7 +91,7 @@ class Tracker:
         confidence = detections.keypoints[..., 2].clip(SEEN_CONFIDENCE, 1) * seen
         lifted = self._lifter.lift(tracks, rays, confidence, *self._locator.up(frame))
         if frame.up is None:
-            self._gravity = self._gravity * np.exp(-self._elapsed / _GRAVITY_SECONDS) + lifted.up.sum(0)
+            self._gravity = self._gravity * np.exp(-self._elapsed / _GRAVITY_SECONDS) + detections.scores**4 @ lifted.up
         located = self._locator.locate(frame, tracks, others, detections, seen, lifted, self.settings.person_height)
 
         positions = view.translation + located.offsets
@@ -105,20 +106,22 @@ class Tracker:
         tracks["box"], tracks["keypoints"], tracks["score"] = detections.boxes, detections.keypoints, detections.scores
         tracks["seen"], tracks["joint_errors"] = seen, lifted.joint_errors
         rate = np.maximum(1 / (tracks["sightings"] + 1), np.minimum(tracks["gap"], 0.2))
+        rate = rate / (1 + tracks["certainty"])  # someone long seen clearly is given longer
         tracks["usual_score"] += (detections.scores - tracks["usual_score"]) * rate
+        tracks["certainty"] = np.minimum(tracks["certainty"] + np.minimum(tracks["gap"], 0.2) * (detections.scores > _CLEAR_SCORE), 3)
 
     def _report(self, frame: Frame, seen_count: int) -> People:
         tracks, settings = self.roster.tracks, self.settings
         scene, state, covariance = self.roster.finish(seen_count, frame.viewpoint, self._up(frame), frame.floor)
         forecast.set_anchors(tracks[:seen_count], frame, state[:seen_count, :3])
-        unwanted = (tracks["usual_score"] < _DOUBTFUL_SHARE * settings.min_score) & (tracks["plunge"] < 0.1) & ~tracks["fallen"]
+        unwanted = (tracks["usual_score"] < _DOUBTFUL_SHARE * settings.min_score) & ~tracks["fallen"]
         shown = np.arange(seen_count)
         reported = tracks.take(shown)
         if seen_count < len(tracks):
             hidden = tracks[seen_count:]
             expected = forecast.forecast(hidden, frame)
-            # Someone glimpsed for a moment is not carried for long.
-            trust = np.minimum(settings.coast_time, hidden["last_seen"] - hidden["first_seen"])
+            # Someone glimpsed for a moment, or never clearly, is not carried for long.
+            trust = np.minimum(settings.coast_time, 0.3 + 1.5 * hidden["certainty"])
             carried_on = expected.in_view & (hidden["gap"] <= trust) & self.roster.confirmed[seen_count:]
             coasting = np.flatnonzero(carried_on | hidden["fallen"])
             if hidden["fallen"].any():

@@ -11,7 +11,7 @@ from hpe_ros.geometry import dot, length
 
 _EYE = np.eye(3)
 _ROUNDS = 2
-_OUTLIER_SIGMAS = 2.0
+_OUTLIER_SIGMAS = 3.0
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ def score_2d(scores: Scores, found: np.ndarray, true: np.ndarray, head_sizes: np
     """Poses are (N, 12, 2), with NaN for a joint that has no label. So is a head size that has none."""
     trunk = length(true[:, _SHOULDERS].mean(1) - true[:, _HIPS].mean(1))[:, None]
     misses = length(found - true)
-    by_trunk = _known(misses / trunk)
+    by_size = _known(misses / np.hypot(*(np.fmax.reduce(true, 1) - np.fmin.reduce(true, 1)).T)[:, None])
     by_head = _known(misses / np.where(np.isnan(head_sizes[:, None]), _HEAD_A_TRUNK * trunk, head_sizes[:, None]))
-    if by_trunk.size:
-        scores.add(pck_pct=100 * (by_trunk <= 0.2).mean(), pckh_pct=100 * (by_head <= 0.5).mean(), pcp_pct=_pcp(misses, true))
-        scores.add_share_curve("PCK", "2D error (trunk lengths)", by_trunk, 0.5)
+    if by_size.size and by_head.size:
+        scores.add(pck_pct=100 * (by_size <= 0.1).mean(), pckh_pct=100 * (by_head <= 0.5).mean(), pcp_pct=_pcp(misses, true))
+        scores.add_share_curve("PCK", "2D error (share of the joints' diagonal)", by_size, 0.25)
 
 
 def score_3d(scores: Scores, found: np.ndarray, true: np.ndarray) -> None:
