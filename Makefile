@@ -11,7 +11,7 @@ COLCON := colcon --log-base $(WORKSPACE)/log build --event-handlers console_dire
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 unexport PYTHONPATH
 
-.PHONY: demo test lint gpu bench soak shell build build-all lock
+.PHONY: demo test lint gpu bench stages soak shell build build-all lock
 
 demo: build
 	$(IN_WORKSPACE) && cd $(VENV) && python -m hpe_ros.ros.demo ../demo.mp4
@@ -29,6 +29,9 @@ gpu: $(if $(filter $(VENV)/%,$(GPU_PYTHON)),$(VENV)/test.done)
 
 bench: build
 	$(IN_WORKSPACE) && hpe bench $(ARGS)
+
+stages: build
+	$(IN_WORKSPACE) && python benchmarks/stages.py
 
 soak: build-all
 	$(IN_WORKSPACE) && pytest -m soak -s $(ARGS)

@@ -1,6 +1,5 @@
 #!/usr/bin/env python3
 import rclpy
-
 from hpe_ros.msg import PersonArray
 
 

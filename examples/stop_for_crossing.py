@@ -6,10 +6,9 @@ import math
 import numpy as np
 import rclpy
 from geometry_msgs.msg import Twist
+from hpe_ros.msg import PersonArray
 from rclpy.node import Node
 from scipy.spatial.transform import Rotation
-
-from hpe_ros.msg import PersonArray
 
 LANE_LENGTH, LANE_HALF_WIDTH = 3.0, 0.6  # metres ahead of the robot, and to each side
 LOOK_AHEAD_STEPS = 4  # of the predicted path: two seconds
@@ -41,7 +40,9 @@ def lane_is_crossed(message: PersonArray) -> bool:
     for person in message.people:
         here = person.pose.pose.position
         path = np.vstack([(here.x, here.y, here.z), np.reshape(person.path, (-1, 3))[:LOOK_AHEAD_STEPS]])
-        ahead, left, _ = to_robot.apply(np.linspace(path[:-1], path[1:], 10).reshape(-1, 3) - (base.x, base.y, base.z)).T
+        ahead, left, _ = to_robot.apply(
+            np.linspace(path[:-1], path[1:], 10).reshape(-1, 3) - (base.x, base.y, base.z)
+        ).T
         if ((ahead > 0) & (ahead < LANE_LENGTH) & (abs(left) < LANE_HALF_WIDTH)).any():
             return True
     return False

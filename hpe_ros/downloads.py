@@ -46,7 +46,9 @@ class Archive:
                     self._download(file)
                     self._unpack(file)
             except (OSError, ValueError, EOFError, http.client.HTTPException, zipfile.BadZipFile, zlib.error) as error:
-                copies = " and ".join(f"its {member} to {cache_folder() / name}" for member, name in self.members.items())
+                copies = " and ".join(
+                    f"its {member} to {cache_folder() / name}" for member, name in self.members.items()
+                )
                 raise HpeError(f"Can't get {self.url}: {error}. To do it by hand, copy {copies}.") from error
         return self.paths
 

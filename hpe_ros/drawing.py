@@ -43,6 +43,10 @@ def draw_label(canvas: np.ndarray, text: str, corner: np.ndarray) -> None:
     """Above and to the right of `corner`, on a dark plate."""
     size = max(canvas.shape[0] / 1100, 0.35)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
-    x, y = np.clip(corner, (0, height + below + 2), (max(canvas.shape[1] - width, 0), canvas.shape[0])).astype(int).tolist()
+    x, y = (
+        np.clip(corner, (0, height + below + 2), (max(canvas.shape[1] - width, 0), canvas.shape[0]))
+        .astype(int)
+        .tolist()
+    )
     cv2.rectangle(canvas, (x, y - height - below - 2), (x + width + 2, y), (30, 30, 30), -1)
     cv2.putText(canvas, text, (x + 1, y - below), cv2.FONT_HERSHEY_SIMPLEX, size, (255, 255, 255), 1, cv2.LINE_AA)

@@ -103,7 +103,9 @@ class Frame:
                     f"not {image.dtype} of shape {image.shape}."
                 )
             check_image_size(camera.width, camera.height)
-        if (found := self.detections) and not all(np.isfinite(a).all() for a in (found.boxes, found.scores, found.keypoints)):
+        if (found := self.detections) and not all(
+            np.isfinite(a).all() for a in (found.boxes, found.scores, found.keypoints)
+        ):
             raise HpeError("Detections must be finite. Give a hidden joint a confidence of 0.")
         if self.depth is not None:
             check_depth(self.depth, camera)

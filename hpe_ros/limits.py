@@ -11,7 +11,7 @@ MAX_DOWNLOAD_BYTES = 1 << 30  # a download, and each file unpacked from it
 
 
 def check_image_size(width: int, height: int) -> None:
-    sides_fit = MIN_IMAGE_SIDE <= min(width, height) and max(width, height) <= MAX_IMAGE_SIDE
+    sides_fit = min(width, height) >= MIN_IMAGE_SIDE and max(width, height) <= MAX_IMAGE_SIDE
     if not sides_fit or width * height > MAX_IMAGE_PIXELS:
         raise HpeError(
             f"An image of {width} x {height} pixels is outside the limits: {MIN_IMAGE_SIDE} to "

@@ -112,7 +112,11 @@ class People:
         return replace(
             self,
             scene=Scene(
-                scene.stamp, pose @ scene.camera, turn @ scene.up, scene.floor and pose @ scene.floor, turn @ scene.robot_velocity
+                scene.stamp,
+                pose @ scene.camera,
+                turn @ scene.up,
+                scene.floor and pose @ scene.floor,
+                turn @ scene.robot_velocity,
             ),
             joints=pose.apply(self.joints),
             rotations=turn @ self.rotations,

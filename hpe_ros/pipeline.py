@@ -83,5 +83,8 @@ class Pipeline:
         detected = time.perf_counter()
         people = tracker.update(frame, expected, detections)
         self._setup = setup
-        self.timings = {"detect": detected - predicted, "lift and track": time.perf_counter() - detected + predicted - started}
+        self.timings = {
+            "detect": detected - predicted,
+            "lift and track": time.perf_counter() - detected + predicted - started,
+        }
         return people

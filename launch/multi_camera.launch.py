@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from launch import LaunchDescription
-
 from hpe_ros.offline.rig_file import read_rig
 from hpe_ros.ros.launching import Arguments, describe
+from launch import LaunchDescription
 
 ARGUMENTS = {"rig": (None, "The rig file.")}
 
@@ -17,7 +16,11 @@ def nodes(arguments: Arguments) -> list:
         words = [str(rig), f"--namespace={arguments['namespace']}"]
         started.append(arguments.node("shared_pose_node", arguments.pose_parameters, None, words=words))
     return started + [
-        arguments.node("camera_node", {"source": camera.source, "frame_id": f"{camera.name}_optical_frame"}, f"{camera.name}/camera")
+        arguments.node(
+            "camera_node",
+            {"source": camera.source, "frame_id": f"{camera.name}_optical_frame"},
+            f"{camera.name}/camera",
+        )
         for camera in cameras
         if camera.source
     ]

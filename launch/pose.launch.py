@@ -1,8 +1,7 @@
 """One camera: ros2 launch hpe_ros pose.launch.py image:=/camera/color/image_raw"""
 
-from launch import LaunchDescription
-
 from hpe_ros.ros.launching import Arguments, describe
+from launch import LaunchDescription
 
 ARGUMENTS = {
     "image": ("/camera/color/image_raw", "The image topic, raw or compressed."),

@@ -26,9 +26,15 @@ from hpe_ros.train.mocap import CMU_RATE_HZ
 
 # Model-labelled from the clips' descriptions: those that name one posture for the whole clip.
 POSTURE_LABELS = {
-    "walking": r"(slow |normal |regular|casual|neutral male )?walk(ing| slow|/stride|8|, veer .*|, 90-degree .*|, exact .*| around)?\d*",
+    "walking": (
+        r"(slow |normal |regular|casual|neutral male )?walk(ing| slow|/stride|8|"
+        r", veer .*|, 90-degree .*|, exact .*| around)?\d*"
+    ),
     "running": r"(run(/jog)?(, veer .*|, 90-degree .*| left| right)?|runthrough)",
-    "standing": r"wait for bus|shaking hands|teaching|arguing|laughing|paying for something|answering a phone|violin|basketball signals",
+    "standing": (
+        r"wait for bus|shaking hands|teaching|arguing|laughing|paying for something|"
+        r"answering a phone|violin|basketball signals"
+    ),
     "crouching": r"walk (backwards )?(on toes )?crouched",
     "sitting": r"sit(ting)?( still| in chair| on (high )?stool| on ground)?",
 }
@@ -55,14 +61,21 @@ def gesture_figures(data):
     with np.load(data / "mocap/gestures.npz") as file:
         rises = (file["joints_mm"][:, [6, 10], 1].astype(int) - file["joints_mm"][:, [4, 8], 1]).max(1)
     for clip, name in enumerate(mocap.names):
-        made = np.concatenate([people.gestures for people in observed(joints_of(mocap, clip, 30.0), clip, pipeline)]).any(0)
+        made = np.concatenate(
+            [people.gestures for people in observed(joints_of(mocap, clip, 30.0), clip, pipeline)]
+        ).any(0)
         if name.startswith(("walk", "run")) and made.any():
             false.append(name)
         elif name.startswith(("wave", "raise")) and rises[mocap.starts[clip] :][: mocap.lengths[clip]].max() > 0:
             wanted += 1
             if made[ARM_GESTURES].tolist() != ["right" not in name, "left" not in name]:
                 missed.append(name)
-    return {"found_pct": 100 - 100 * len(missed) / wanted, "false_clips": len(false), "of": wanted, "which": missed + false}
+    return {
+        "found_pct": 100 - 100 * len(missed) / wanted,
+        "false_clips": len(false),
+        "of": wanted,
+        "which": missed + false,
+    }
 
 
 def pointing_and_path_figures(data, held_out=True, every=1):
@@ -71,7 +84,9 @@ def pointing_and_path_figures(data, held_out=True, every=1):
     for clip, text in described(data, held_out)[::every]:
         joints = joints_of(mocap, clip, CMU_RATE_HZ, 8)
         hips, arms = sk.midpoint(joints, sk.HIPS), joints[:, sk.WRISTS] - joints[:, sk.SHOULDERS]
-        reach = length(joints[:, sk.WRISTS] - joints[:, sk.ELBOWS]) + length(joints[:, sk.ELBOWS] - joints[:, sk.SHOULDERS])
+        reach = length(joints[:, sk.WRISTS] - joints[:, sk.ELBOWS]) + length(
+            joints[:, sk.ELBOWS] - joints[:, sk.SHOULDERS]
+        )
         outstretched = (length(arms) > 0.95 * reach) & (abs(unit(arms)[..., 2]) < 0.7)
         frames = observed(joints, clip, pipeline)
         for index, people in enumerate(frames):
@@ -92,7 +107,9 @@ def _path_misses(people, moved):
 def street_path_figures(data):
     """On kitti_0017, against where the labels put each person a second later."""
     folder, misses = data / "clips/kitti_0017", []
-    truth = [{p["id"]: p for p in frame if "id" in p} for frame in json.loads((folder / "truth.json").read_text())["frames"]]
+    truth = [
+        {p["id"]: p for p in frame if "id" in p} for frame in json.loads((folder / "truth.json").read_text())["frames"]
+    ]
     for step in steps(open_clip(folder), Pipeline(Settings(str(data / "models/yolo11n-pose.onnx"))), print):
         for number, label in truth[step.index].items():
             later = truth[step.index + 10].get(number) if step.index + 10 < len(truth) else None
@@ -130,7 +147,14 @@ def lying_down_alarms(data, cameras=3):
 
 
 if __name__ == "__main__":
-    measures = (posture_figures, gesture_figures, pointing_and_path_figures, street_path_figures, fall_figures, lying_down_alarms)
+    measures = (
+        posture_figures,
+        gesture_figures,
+        pointing_and_path_figures,
+        street_path_figures,
+        fall_figures,
+        lying_down_alarms,
+    )
     for measure in measures:
         if len(sys.argv) < 3 or any(word in measure.__name__ for word in sys.argv[2:]):
             print(measure.__name__, measure(Path(sys.argv[1])), flush=True)

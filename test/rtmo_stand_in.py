@@ -39,7 +39,10 @@ class _Network(torch.nn.Module):
         best, order = scores[0].topk(1200)
         chosen = _Nms.apply(boxes[:, order], best[None, None])[:, 2]
         # mmdeploy pads with a row of score 0 and index -1, and then keeps the best.
-        kept, index = torch.cat([best[chosen], torch.zeros(1)]), torch.cat([order[chosen], -torch.ones(1, dtype=torch.long)])
+        kept, index = (
+            torch.cat([best[chosen], torch.zeros(1)]),
+            torch.cat([order[chosen], -torch.ones(1, dtype=torch.long)]),
+        )
         count = torch.minimum(torch.tensor(KEEP), torch._shape_as_tensor(kept)[0])
         index = index[kept.topk(count)[1]]
         points = cells[index][:, None] + torch.tensor(SKELETON).float()
@@ -59,6 +62,9 @@ def write(path):
 def picture(centres, size=(SIDE, SIDE), radius=20):
     """Red spots that fade outward, so that several cells fire for each and NMS has work to do."""
     grid = np.mgrid[: size[1], : size[0]][::-1]
-    spots = [(0.8 + 0.2 * np.cos(i)) * np.exp(-((np.hypot(grid[0] - x, grid[1] - y) / radius) ** 6)) for i, (x, y) in enumerate(centres)]
+    spots = [
+        (0.8 + 0.2 * np.cos(i)) * np.exp(-((np.hypot(grid[0] - x, grid[1] - y) / radius) ** 6))
+        for i, (x, y) in enumerate(centres)
+    ]
     red = np.max(spots, 0, initial=0)[..., None] if spots else np.zeros((*grid.shape[1:], 1))
     return (114 + red * np.array([-114, -114, 141])).astype(np.uint8)

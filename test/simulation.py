@@ -23,14 +23,17 @@ def mount(x=0.0, y=0.0, height=1.2, yaw=0.0, pitch=0.0):
 
 
 def body(x, y, heading=180.0, height=1.72, stride=None, left=HANGING, right=HANGING, legs=None, lean=0.0, floor=0.0):
-    """17 joints with the lowest resting on `floor`. `stride` is the phase of a walk, and `lean` tips all of it forward."""
+    """17 joints with the lowest resting on `floor`. `stride` is a walk's phase, and `lean` tips it forward."""
     joints = np.zeros((17, 3))
     for side, (sign, arm) in enumerate(((1, left), (-1, right))):
         swing = 0.0 if stride is None else 0.42 * np.sin(stride + np.pi * side)
         lift = 0.0 if stride is None else 0.7 * max(np.cos(stride + np.pi * side), 0)
         leg = legs or ((np.sin(swing), 0.02, -np.cos(swing)), (np.sin(swing - lift - 0.05), 0, -np.cos(swing - lift)))
         arm = np.add(arm, (-0.7 * swing, 0, 0)) if arm is HANGING else arm
-        for first, root, bones, lengths in ((5, (0, 0.175, 0.51), arm, (0.29, 0.25)), (11, (0, 0.11, 0), leg, (0.41, 0.405))):
+        for first, root, bones, lengths in (
+            (5, (0, 0.175, 0.51), arm, (0.29, 0.25)),
+            (11, (0, 0.11, 0), leg, (0.41, 0.405)),
+        ):
             chain = np.cumsum([root, *(unit(np.array(bones, float)) * np.array(lengths)[:, None])], 0)
             joints[first + side : first + 6 : 2] = chain * (1, sign, 1)
     joints[sk.FACE] = sk.FACE_SHAPE * 0.15 + (0.02, 0, 0.695)
@@ -97,13 +100,27 @@ def capsule_depth(bodies, pose, camera, wall=8.0):
     depth = np.full((camera.height, camera.width), wall, np.float32)
     for joints in pose.inverse().apply(np.reshape(bodies, (-1, 17, 3))):
         chest, head = sk.midpoint(joints, sk.SHOULDERS), sk.midpoint(joints, sk.EARS)
-        parts = [(joints[a], joints[a + 2], r) for pair, r in ((5, 0.045), (7, 0.035), (11, 0.075), (13, 0.05)) for a in (pair, pair + 1)]
-        parts += [(hips(joints), chest, 0.12), (head, head, 0.1), (joints[5], joints[11], 0.07), (joints[6], joints[12], 0.07)]
+        parts = [
+            (joints[a], joints[a + 2], r)
+            for pair, r in ((5, 0.045), (7, 0.035), (11, 0.075), (13, 0.05))
+            for a in (pair, pair + 1)
+        ]
+        parts += [
+            (hips(joints), chest, 0.12),
+            (head, head, 0.1),
+            (joints[5], joints[11], 0.07),
+            (joints[6], joints[12], 0.07),
+        ]
         for start, end, radius in parts:
             for centre in np.linspace(start, end, 12):
                 (u, v), reach = camera.project(centre), camera.fx * radius / max(centre[2], 0.2)
-                rows, columns = (np.arange(max(int(c - reach), 0), min(int(c + reach) + 2, n)) for c, n in ((v, camera.height), (u, camera.width)))
+                rows, columns = (
+                    np.arange(max(int(c - reach), 0), min(int(c + reach) + 2, n))
+                    for c, n in ((v, camera.height), (u, camera.width))
+                )
                 bulge = 1 - ((rows[:, None] - v) ** 2 + (columns - u) ** 2) / reach**2
                 patch = np.ix_(rows, columns)
-                depth[patch] = np.minimum(depth[patch], np.where(bulge > 0, centre[2] - radius * np.sqrt(abs(bulge)), np.inf))
+                depth[patch] = np.minimum(
+                    depth[patch], np.where(bulge > 0, centre[2] - radius * np.sqrt(abs(bulge)), np.inf)
+                )
     return depth

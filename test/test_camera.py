@@ -26,7 +26,9 @@ def test_projects_as_opencv_does_and_rays_undo_it(model, distortion):
 
 
 def test_a_fisheye_sees_past_ninety_degrees():
-    camera = Camera.from_calibration(1280, 720, K * [[0.5], [1], [1]] + [[0, 0, 320], [0] * 3, [0] * 3], "equidistant", [0] * 4)
+    camera = Camera.from_calibration(
+        1280, 720, K * [[0.5], [1], [1]] + [[0, 0, 320], [0] * 3, [0] * 3], "equidistant", [0] * 4
+    )
     beside = unit(np.array([1, 0, -0.2]))
     assert camera.contains(camera.project(beside))
     assert camera.rays(camera.project(beside)) == pytest.approx(beside, abs=1e-5)

@@ -87,8 +87,12 @@ def test_an_archive_cannot_write_outside_the_cache(hub, tmp_path):
 
 def test_a_wrong_hash_a_web_page_and_a_zip_bomb_are_refused(hub, cache, monkeypatch):
     monkeypatch.setattr(downloads, "MAX_DOWNLOAD_BYTES", 10**5)
-    cases = [(zipped({"a": b"1"}), "0" * 64, "SHA-256"), (b"<html>", None, "not a zip"), (zipped({"a": bytes(10**6)}), None, "limit")]
-    for hub.body, digest, cause in cases:  # noqa: B020
+    cases = [
+        (zipped({"a": b"1"}), "0" * 64, "SHA-256"),
+        (b"<html>", None, "not a zip"),
+        (zipped({"a": bytes(10**6)}), None, "limit"),
+    ]
+    for hub.body, digest, cause in cases:
         with pytest.raises(HpeError, match=cause):
             Archive(hub.url, {"a": "a"}, digest).fetch(print)
     assert files_in(cache) == []
@@ -97,13 +101,14 @@ def test_a_wrong_hash_a_web_page_and_a_zip_bomb_are_refused(hub, cache, monkeypa
 WATCHED = """
 import os, sys
 def watch(event, details):
-    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "os.fork", "subprocess.Popen", "pickle.find_class"):
+    if event.startswith(("socket.", "os.fork", "subprocess.", "pickle.")):
         print("forbidden:", event, details, flush=True)
         os._exit(9)
 sys.addaudithook(watch)
 from hpe_ros.offline.cli import main
 status = main(sys.argv[1:])
-sockets = [fd for fd in os.listdir("/proc/self/fd") if int(fd) > 2 and os.path.exists(path := f"/proc/self/fd/{fd}") and "socket" in os.readlink(path)]
+files = [f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd") if int(number) > 2]
+sockets = [path for path in files if os.path.exists(path) and "socket" in os.readlink(path)]
 sys.exit(status or len(sockets) or any("telemetry" in name for name in sys.modules))
 """
 

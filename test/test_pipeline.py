@@ -62,7 +62,9 @@ def test_a_camera_on_its_side_sees_the_same_people(yolo, sample_images, turns, t
     frame = Frame(0, camera, sideways, pose=pose and pose @ roll, quarter_turns=0 if pose else turns)
     found = Pipeline(Settings(yolo)).step(frame)
     assert len(found) == len(expected) > 0
-    assert turned_points(found.keypoints[..., :2], turns, width, height) == pytest.approx(expected.keypoints[..., :2], abs=0.01)
+    assert turned_points(found.keypoints[..., :2], turns, width, height) == pytest.approx(
+        expected.keypoints[..., :2], abs=0.01
+    )
     assert (found if pose else found.transformed(roll)).joints == pytest.approx(expected.joints, abs=0.02)
 
 
@@ -70,15 +72,28 @@ def test_a_camera_on_its_side_sees_the_same_people(yolo, sample_images, turns, t
 def test_nonsense_keypoints_give_finite_results(seed):
     rng, pipeline, stamp = np.random.default_rng(seed), Pipeline(), 0.0
     pose = [None, mount(height=rng.uniform(0, 9), pitch=rng.uniform(-30, 90))][seed % 2]
-    camera = [CAMERA, replace(CAMERA, distortion=(-0.4, 0.1, 0.01, 0.01)), replace(CAMERA, model="equidistant", fx=300, fy=300)][seed % 3]
+    camera = [
+        CAMERA,
+        replace(CAMERA, distortion=(-0.4, 0.1, 0.01, 0.01)),
+        replace(CAMERA, model="equidistant", fx=300, fy=300),
+    ][seed % 3]
     for index in range(150):
         stamp += 10 ** rng.uniform(-6, 0.7)
         count = rng.integers(0, 6)
-        pixels = rng.uniform(0, 1280, (count, 1, 2)) + rng.normal(size=(count, 17, 2)) * 10 ** rng.uniform(-3, 4.5, (count, 1, 1))
-        keypoints = np.concatenate([pixels * (rng.random() > 0.05), rng.random((count, 17, 1)) * (rng.random((count, 17, 1)) < rng.random())], 2)
-        depth = rng.choice([0, np.nan, np.inf, -1, 1e-9, 3, 1e30], (36, 64)).astype(np.float32) if index % 3 == 0 else None
+        pixels = rng.uniform(0, 1280, (count, 1, 2)) + rng.normal(size=(count, 17, 2)) * 10 ** rng.uniform(
+            -3, 4.5, (count, 1, 1)
+        )
+        keypoints = np.concatenate(
+            [pixels * (rng.random() > 0.05), rng.random((count, 17, 1)) * (rng.random((count, 17, 1)) < rng.random())],
+            2,
+        )
+        depth = (
+            rng.choice([0, np.nan, np.inf, -1, 1e-9, 3, 1e30], (36, 64)).astype(np.float32) if index % 3 == 0 else None
+        )
         found = Detections(boxes.around(keypoints) * (rng.random() > 0.05), rng.random(count), keypoints)
-        people = pipeline.step(Frame(stamp, camera, detections=found, depth=depth, pose=pose, floor=pose and floor_under(pose)))
+        people = pipeline.step(
+            Frame(stamp, camera, detections=found, depth=depth, pose=pose, floor=pose and floor_under(pose))
+        )
         for field in fields(people)[3:]:
             assert np.isfinite(getattr(people, field.name)).all(), field.name
         assert (np.linalg.eigvalsh(people.covariances) > 0).all()
@@ -99,7 +114,9 @@ def test_a_bad_frame_is_refused(change, cause):
         Pipeline().step(replace(Frame(0, CAMERA, detections=Detections.empty()), **change))
 
 
-@pytest.mark.parametrize(("name", "value"), [("min_score", 2), ("profile", "fra"), ("max_people", 1.5), ("threads", True)])
+@pytest.mark.parametrize(
+    ("name", "value"), [("min_score", 2), ("profile", "fra"), ("max_people", 1.5), ("threads", True)]
+)
 def test_a_bad_setting_is_refused_by_name(name, value):
     with pytest.raises(HpeError, match=name):
         Settings(**{name: value})

@@ -35,7 +35,9 @@ class EventLog:
     def update(self, people: People) -> list[Event]:
         """What has changed since the last call. Every gesture that starts also ends, at the latest on leaving."""
         stamp, changes = people.scene.stamp, []
-        rows = zip(people.ids.tolist(), people.names.tolist(), people.gestures.tolist(), people.fallen.tolist(), strict=True)
+        rows = zip(
+            people.ids.tolist(), people.names.tolist(), people.gestures.tolist(), people.fallen.tolist(), strict=True
+        )
         for (number, name, flags, fallen), position in zip(rows, people.positions, strict=True):
             if number not in self._known:
                 self._known[number] = _Known(name, position, stamp)

@@ -47,14 +47,16 @@ def update_falls(tracks: np.ndarray, measures: dict[str, np.ndarray], positions:
     ray = unit(chest - scene.camera.translation)
     away = dot(moved, ray)
     sunk = known * ((away - away.clip(-_WALKING_SPEED * gap, _WALKING_SPEED * gap)) * (ray @ up) - moved @ up) / scale
-    # Someone who was lost while dropping went on dropping. Anyone else may have taken all the time that they were unseen.
+    # Someone who was lost while dropping went on dropping. Anyone else may have taken their time.
     taken = np.where(tracks["outrun"] > SINKING / 2, np.minimum(gap, 0.3), gap)
     tracks["outrun"] = np.maximum(tracks["outrun"] + sunk - _CONTROLLED_SPEED * taken, 0) * tracks["could_fall"]
     tracks["could_fall"] = (measures["chest_height"] > _CHAIR_CHEST) | (tracks["outrun"] > 0)
     tracks["plunge_age"] = (tracks["plunge_age"] + np.minimum(gap, 0.2)) * (tracks["outrun"] < SINKING)
     tracks["plunge"] = np.maximum(tracks["outrun"], tracks["plunge"] * (tracks["plunge_age"] < _PAUSE_SECONDS))
     falling = tracks["fallen"] | (tracks["plunge"] > SINKING)
-    tracks["drop"] = np.maximum(tracks["drop"] + sunk, 0) * np.exp(-np.minimum(gap, 1) / np.where(falling, _DROP_SECONDS[1], _DROP_SECONDS[0]))
+    tracks["drop"] = np.maximum(tracks["drop"] + sunk, 0) * np.exp(
+        -np.minimum(gap, 1) / np.where(falling, _DROP_SECONDS[1], _DROP_SECONDS[0])
+    )
     if not (falling.any() or tracks["fall_confidence"].any()):
         return
 
@@ -62,7 +64,9 @@ def update_falls(tracks: np.ndarray, measures: dict[str, np.ndarray], positions:
     width, height = boxes.sizes(tracks["box"]).T[:: -1 if sideways else 1]
     breadth = width / (height + 1e-9) * tracks["seen"][:, HIPS].any(1)
     own = {"breadth": breadth, "sure_chest_height": measures["chest_height"] * tracks["seen"][:, ANKLES].all(1)}
-    sudden, lying, broad, risen = _RULES.evidence(measures | own | {name: tracks[name] for name in ("plunge", "drop")})[:, 0]
+    sudden, lying, broad, risen = _RULES.evidence(measures | own | {name: tracks[name] for name in ("plunge", "drop")})[
+        :, 0
+    ]
     evidence = np.where(tracks["fallen"], 1 - risen, np.minimum(sudden, np.maximum(lying, broad)))
     gain = 1 - np.exp(-np.minimum(gap, 0.2) / np.where(tracks["fallen"], 2.0, 1.0) / _CONFIDENCE_SECONDS)
     confidence = tracks["fall_confidence"] + (evidence - tracks["fall_confidence"]) * gain

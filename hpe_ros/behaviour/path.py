@@ -53,7 +53,9 @@ def predict_paths(people: People) -> Paths:
         return (np.trace(covariances, axis1=1, axis2=2) - up @ covariances @ up)[:, None] / 2
 
     wander = (_WANDER[0] + _WANDER[1] * speed[:, None]) ** 2 * TIMES**3
-    sigmas = np.sqrt(level_variance(people.covariances) + level_variance(people.velocity_covariances) * TIMES**2 + wander)
+    sigmas = np.sqrt(
+        level_variance(people.covariances) + level_variance(people.velocity_covariances) * TIMES**2 + wander
+    )
 
     relative = np.concatenate([people.positions[:, None], points[:, :-1]], 1) - scene.robot
     relative -= (TIMES - STEP_SECONDS)[:, None] * scene.robot_velocity

@@ -29,4 +29,10 @@ def pointing_rays(people: People) -> Pointing:
     height, descent = (origins - people.footprints) @ up, -directions @ up
     active = people.gestures[:, GESTURES.index("pointing")]
     meets = active & (descent * _FURTHEST_SPOT > height) & (height > 0)
-    return Pointing(active, origins, directions, meets, origins + directions * (meets * height / np.where(meets, descent, 1))[:, None])
+    return Pointing(
+        active,
+        origins,
+        directions,
+        meets,
+        origins + directions * (meets * height / np.where(meets, descent, 1))[:, None],
+    )

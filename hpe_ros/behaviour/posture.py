@@ -25,11 +25,20 @@ _RULES = Rules(
 
 
 def update_posture(tracks: np.ndarray, measures: dict[str, np.ndarray]) -> None:
-    lying, hips_low, thighs_level, bent, seated, grounded, moving, striding, in_step, fast = _RULES.evidence(measures)[:, 0]
+    lying, hips_low, thighs_level, bent, seated, grounded, moving, striding, in_step, fast = _RULES.evidence(measures)[
+        :, 0
+    ]
     down = np.maximum(np.maximum(hips_low, thighs_level), bent) * (1 - fast)
     low, tall = down * (1 - lying), (1 - down) * (1 - lying)
     supported, moving = np.maximum(seated, grounded), np.maximum(moving, np.maximum(striding, in_step))
-    evidence = [tall * (1 - moving), tall * moving * (1 - fast), tall * moving * fast, low * supported, low * (1 - supported), lying]
+    evidence = [
+        tall * (1 - moving),
+        tall * moving * (1 - fast),
+        tall * moving * fast,
+        low * supported,
+        low * (1 - supported),
+        lying,
+    ]
     odds = eased(tracks, "posture_odds", np.array(evidence).T, _SECONDS)
     people, best = np.arange(len(tracks)), odds.argmax(1)
     changed = (odds[people, best] > odds[people, tracks["posture"]] + _LEAD_TO_CHANGE) | (tracks["sightings"] == 0)

@@ -27,9 +27,15 @@ class Rules:
 
 
 def eased(
-    tracks: np.ndarray, field: str, evidence: np.ndarray, seconds: np.ndarray | float, at_first_sight: np.ndarray | float = 1.0
+    tracks: np.ndarray,
+    field: str,
+    evidence: np.ndarray,
+    seconds: np.ndarray | float,
+    at_first_sight: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """Moves a track's confidences toward this frame's evidence."""
     confidence, gap = tracks[field], np.minimum(tracks["gap"], 0.2)[:, None]
-    confidence += (evidence - confidence) * np.where(tracks["sightings"][:, None] > 0, 1 - np.exp(-gap / seconds), at_first_sight)
+    confidence += (evidence - confidence) * np.where(
+        tracks["sightings"][:, None] > 0, 1 - np.exp(-gap / seconds), at_first_sight
+    )
     return confidence

@@ -98,7 +98,9 @@ class BlazePose:
         shown = keypoints[_COCO_LANDMARKS, 2][in_image]
         if len(shown) < 5:
             return None
-        return Detections(box, np.array([presence * shown.mean()]), keypoints[None, _COCO_LANDMARKS]), points[_NEXT_CROP]
+        return Detections(box, np.array([presence * shown.mean()]), keypoints[None, _COCO_LANDMARKS]), points[
+            _NEXT_CROP
+        ]
 
 
 def _sample(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
@@ -112,7 +114,9 @@ def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[tuple[flo
     tiles = []
     for share in levels:
         side = max(share * min(width, height), max(width, height) / 12)
-        lefts, tops = (np.linspace(0, end - side, max(math.ceil(1.5 * (end - side) / side), 0) + 1) for end in (width, height))
+        lefts, tops = (
+            np.linspace(0, end - side, max(math.ceil(1.5 * (end - side) / side), 0) + 1) for end in (width, height)
+        )
         tiles += [(left, top, side) for top in tops for left in lefts]
     return tiles
 

@@ -56,9 +56,17 @@ def model_files(model: str, report: Callable[[str], None]) -> list[Path]:
         try:
             return entries[model].archive.fetch(report)
         except HpeError as error:
-            others = "an ONNX file of your own" if model == BLAZEPOSE else f"{BLAZEPOSE}, which needs no model hub, or an ONNX file"
-            raise HpeError(f"The model {model} is not in the cache. {error} Or choose another model: {others}.") from error
+            others = (
+                "an ONNX file of your own"
+                if model == BLAZEPOSE
+                else f"{BLAZEPOSE}, which needs no model hub, or an ONNX file"
+            )
+            raise HpeError(
+                f"The model {model} is not in the cache. {error} Or choose another model: {others}."
+            ) from error
     path = Path(model).expanduser()
     if not path.is_file():
-        raise HpeError(f"The model {model!r} is neither a file nor one of {', '.join(entries)}.{suggestion(model, entries)}")
+        raise HpeError(
+            f"The model {model!r} is neither a file nor one of {', '.join(entries)}.{suggestion(model, entries)}"
+        )
     return [path]

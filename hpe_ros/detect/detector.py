@@ -33,7 +33,9 @@ class Focus:
 
     @staticmethod
     def single_image(min_score: float) -> "Focus":
-        return Focus(np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0), np.zeros((0, 4)), np.zeros(0, int), None, min_score)
+        return Focus(
+            np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0), np.zeros((0, 4)), np.zeros(0, int), None, min_score
+        )
 
 
 class Detector(Protocol):

@@ -118,7 +118,12 @@ class Packer:
     def _put(self, index: int, source: Rectangle, zoom: float, turns: int) -> None:
         across, down = (source.height, source.width) if turns % 2 else (source.width, source.height)
         left, top = self._gaps[index][0][:2]
-        self._take(index, View(source, Rectangle(left, top, left + max(int(zoom * across), 1), top + max(int(zoom * down), 1)), turns))
+        self._take(
+            index,
+            View(
+                source, Rectangle(left, top, left + max(int(zoom * across), 1), top + max(int(zoom * down), 1)), turns
+            ),
+        )
 
     def _take(self, index: int, view: View) -> None:
         gap, page = self._gaps.pop(index)

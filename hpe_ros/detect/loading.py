@@ -21,7 +21,9 @@ DetectorLoader = Callable[[Settings, Callable[[str], None]], Detector]
 _NVIDIA_DEVICES = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg")  # desktops, Jetsons and WSL
 
 
-def load_detector(settings: Settings, report: Callable[[str], None], network_loader: Callable[..., PageNetwork] | None = None) -> Detector:
+def load_detector(
+    settings: Settings, report: Callable[[str], None], network_loader: Callable[..., PageNetwork] | None = None
+) -> Detector:
     files = model_files(settings.model, report)
     detector: Detector
     if settings.model == BLAZEPOSE:
@@ -30,7 +32,11 @@ def load_detector(settings: Settings, report: Callable[[str], None], network_loa
         model = PoseModel.inspect(files[0])
         network = (network_loader or load_network)(model, settings, report)
         own = model.family is selecsls
-        detector = WholeImage(network, settings.score_floor) if own else Search(network, settings.profile, settings.score_floor)
+        detector = (
+            WholeImage(network, settings.score_floor)
+            if own
+            else Search(network, settings.profile, settings.score_floor)
+        )
     report(f"Running {detector.description}")
     return detector
 

@@ -23,6 +23,10 @@ class Sightings:
     cut: np.ndarray  # (N, 4) whether the view may have cut off each side of the box
     sizes: np.ndarray  # (N,) the box's longer side, in page pixels
 
+    @property
+    def is_cut(self) -> np.ndarray:
+        return np.asarray(self.cut.any(1))
+
     def __getitem__(self, which: np.ndarray) -> "Sightings":
         return Sightings(self.detections[which], self.cut[which], self.sizes[which])
 
@@ -53,7 +57,7 @@ def from_page(page: Page, candidates: np.ndarray, image_size: tuple[int, int], s
 
 def best_of_each(sightings: Sightings) -> Sightings:
     """Of several sightings of one person, keeps a whole one before a cut one, and a close one before a far one."""
-    found, cut = sightings.detections, sightings.cut.any(1)
+    found, cut = sightings.detections, sightings.is_cut
     merit = found.scores * np.minimum(sightings.sizes, _SHARP_SIZE) ** 0.7 * np.where(cut, 0.01, 1)
     order = np.argsort(-merit)
     sightings, merit = sightings[order], merit[order]
@@ -66,7 +70,9 @@ def best_of_each(sightings: Sightings) -> Sightings:
         reach = _AGREEING * boxes.sizes(best.detections.boxes).max(1)[:, None] + 1e-9
         rows, columns = np.nonzero(same[kept])
         shifts = points[columns] - own[rows]
-        weights = ((merit[columns] / (merit[kept][rows] + 1e-12)) ** 2)[:, None] * np.exp(-((length(shifts) / reach[rows]) ** 2))
+        weights = ((merit[columns] / (merit[kept][rows] + 1e-12)) ** 2)[:, None] * np.exp(
+            -((length(shifts) / reach[rows]) ** 2)
+        )
         members = rows == np.arange(len(own))[:, None]
         own += np.tensordot(members, shifts * weights[..., None], 1) / (members @ weights + 1e-9)[..., None]
     return best
@@ -80,7 +86,9 @@ def same_person(found: Detections, cut: np.ndarray) -> np.ndarray:
     # Networks draw someone on the floor differently in each view, and people rarely lie across each other.
     width, height = boxes.sizes(found.boxes).T
     wide = width > _LYING_SHAPE * height
-    same |= (wide[:, None] & (inside > 0.85) & (areas > 0.25 * areas[:, None])) | (wide[:, None] & wide & (np.maximum(inside, inside.T) > 0.5))
+    same |= (wide[:, None] & (inside > 0.85) & (areas > 0.25 * areas[:, None])) | (
+        wide[:, None] & wide & (np.maximum(inside, inside.T) > 0.5)
+    )
     a, b = np.nonzero(np.triu(np.maximum(inside, inside.T) > 0.5, 1) & ~same)
     if len(a):
         first, second = found.keypoints[a], found.keypoints[b]

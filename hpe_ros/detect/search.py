@@ -44,7 +44,7 @@ class Search:
         self._scan.add_share(packer, focus.elapsed, focus.horizon)
         sightings = best_of_each(self._look(image, packer))
 
-        found, cut = sightings.detections, sightings.cut.any(1)
+        found, cut = sightings.detections, sightings.is_cut
         shared, areas = boxes.shared_areas(found.boxes, focus.boxes), boxes.areas(found.boxes)[:, None] + 1e-9
         expected = (shared / (areas + boxes.areas(focus.boxes) - shared)).max(1, initial=0)
         explained = (expected > 0.4) | (cut & ((shared / areas).max(1, initial=0) > 0.6))
@@ -74,7 +74,7 @@ class Search:
         corners = _completed(first[np.flatnonzero(first.sizes < 0.8 * STILL_SIZES[-1])[:_MOST_STILL_CROPS]])
         add_crops(packer, layout, self._size, corners, 0.3 * _doubt(corners), STILL_SIZES)
         sightings = best_of_each(Sightings.joined([first, self._look(image, packer)])) if packer.pages else first
-        return sightings.detections[~sightings.cut.any(1)]
+        return sightings.detections[~sightings.is_cut]
 
     def _look(self, image: np.ndarray, packer: Packer) -> Sightings:
         pages = packer.pages

@@ -33,12 +33,17 @@ def _chain(last: onnx.NodeProto, makers: dict[str, onnx.NodeProto]) -> list[onnx
     chain = [last]
     for _ in range(2):
         product = makers.get(chain[0].input[0])
-        convolution, gate = (makers.get(name) for name in product.input) if product and product.op_type == "Mul" else (None, None)
+        convolution, gate = (
+            (makers.get(name) for name in product.input) if product and product.op_type == "Mul" else (None, None)
+        )
         if not (convolution and gate and gate.op_type == "Sigmoid" and gate.input[0] == convolution.output[0]):
             return []
         chain.insert(0, convolution)
     forms = [{a.name: list(a.ints) or a.i for a in node.attribute} for node in chain]
-    expected = [{"dilations": [1, 1], "group": 1, "kernel_shape": [k, k], "pads": [k // 2] * 4, "strides": [1, 1]} for k in (3, 3, 1)]
+    expected = [
+        {"dilations": [1, 1], "group": 1, "kernel_shape": [k, k], "pads": [k // 2] * 4, "strides": [1, 1]}
+        for k in (3, 3, 1)
+    ]
     return chain if forms == expected else []
 
 
@@ -51,8 +56,14 @@ def _replace(build: Builder, logits: str, chains: list[list[onnx.NodeProto]], le
     anchors = build.top(flat, op("Min", op("Mul", op("Add", op("Div", count, _ROUND_TO), 1), _ROUND_TO), cells))[1]
 
     row = op("Div", anchors, width)
-    y, x = op("Add", row, _REACH[:, None, None]), op("Add", op("Sub", anchors, op("Mul", row, width)), _REACH[None, :, None])
-    inside = op("And", *(op("And", op("Greater", value, -1), op("Less", value, end)) for value, end in ((y, height), (x, width))))
+    y, x = (
+        op("Add", row, _REACH[:, None, None]),
+        op("Add", op("Sub", anchors, op("Mul", row, width)), _REACH[None, :, None]),
+    )
+    inside = op(
+        "And",
+        *(op("And", op("Greater", value, -1), op("Less", value, end)) for value, end in ((y, height), (x, width))),
+    )
     places = op("Mul", op("Add", op("Mul", y, width), x), op("Cast", inside, to=TensorProto.INT64))
     mask = op("Cast", inside, to=TensorProto.FLOAT)  # stands for the convolutions' zero padding
     table = op("Reshape", op("Transpose", features, perm=[0, 2, 3, 1]), op("Concat", [1], cells, [-1], axis=0))

@@ -18,7 +18,9 @@ def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections
     if not turns:
         return detector.detect(frame.image, replace(focus, horizon=_horizon(frame)))
     image = turned_image(frame.image, turns)
-    known, lying = (turned_boxes(b, turns, frame.camera.width, frame.camera.height) for b in (focus.boxes, focus.turned_boxes))
+    known, lying = (
+        turned_boxes(b, turns, frame.camera.width, frame.camera.height) for b in (focus.boxes, focus.turned_boxes)
+    )
     focus = replace(focus, boxes=known, sigmas=np.roll(focus.sigmas, turns, 1), turned_boxes=lying)
     found = detector.detect(image, focus)
     height, width = image.shape[:2]

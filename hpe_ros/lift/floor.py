@@ -35,7 +35,7 @@ _FORGET_SECONDS, _FORGET_METRES = 40.0, 10.0
 
 class Floor:
     def __init__(self, sigmas: np.ndarray, heavy_tails: bool) -> None:
-        """`sigmas` say how far (a, b, c) may be from 0. With `heavy_tails`, a floor that is clearly off may be far off."""
+        """`sigmas` say how far (a, b, c) may be from 0. With `heavy_tails`, what is clearly off may be far off."""
         self._sigmas, self._most_widening = sigmas, _MOST_WIDENING if heavy_tails else 1.0
         self.covariance = np.diag(sigmas**2)
         self.plane = np.zeros(3)  # (a, b, c), with x and y measured from the camera along the floor frame's axes
@@ -79,13 +79,17 @@ class Floor:
         misfit = foot[:, 2] + height * shrink
         height = max(height - self.plane[0], _LOWEST_CAMERA)
         noise = _foot_variance(foot) * (0.5 + 0.5 / (weight + 1e-9))
-        for _ in range(1 + (len(tracks) > 1 and not tracks["sightings"].all())):  # newcomers first get judged, then heard
+        for _ in range(
+            1 + (len(tracks) > 1 and not tracks["sightings"].all())
+        ):  # newcomers first get judged, then heard
             total = self._memory + tracks["floor_evidence"].sum(0) + others["floor_evidence"].sum(0)
             # Each person is judged against the floor that everyone else gives. The last row is everyone's.
             evidence = np.concatenate([total - tracks["floor_evidence"], total[None]])
             planes, covariances = self._solve(evidence, np.ones(len(evidence)))
             if self._most_widening > 1:
-                planes, covariances = self._solve(evidence, ((planes / self._sigmas) ** 2).sum(1).clip(1, self._most_widening))
+                planes, covariances = self._solve(
+                    evidence, ((planes / self._sigmas) ** 2).sum(1).clip(1, self._most_widening)
+                )
             self.plane, self.covariance = planes[-1], covariances[-1]
             doubt = (slopes[:, None] @ covariances[:-1] @ slopes[..., None])[:, 0, 0]
             adult, *estimate = self._weigh(tracks, height, misfit - dot(slopes, planes[:-1]), noise + doubt, *prior)

@@ -93,7 +93,10 @@ class Locator:
         elif frame.up is None and frame.stamp >= self._next_guess:
             measure()
             sigma = np.sqrt(self.floor.covariance[2, 2] + _UNEVEN_SIGMA**2)
-            self._guessed_up = unit(self._guessed_floor.rotation @ self.floor.normal), min(float(sigma), UNKNOWN_UP_SIGMA)
+            self._guessed_up = (
+                unit(self._guessed_floor.rotation @ self.floor.normal),
+                min(float(sigma), UNKNOWN_UP_SIGMA),
+            )
             self._next_guess = frame.stamp + _GUESS_SECONDS
         scale = tracks["scale"] = 1 / shrink
         tracks["scale_sigma"], tracks["range_source"] = np.sqrt(variance) * scale, source

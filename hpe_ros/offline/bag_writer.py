@@ -32,7 +32,9 @@ class BagSink:
     def add(self, step: Step) -> None:
         frame, optical = step.frame, PlayerSettings.frame_id
         fixed = frame.pose is not None
-        labels = step.labels or Labels(max(round(frame.stamp * 1e9), 0), InputSettings.fixed_frame if fixed else optical, optical, fixed)
+        labels = step.labels or Labels(
+            max(round(frame.stamp * 1e9), 0), InputSettings.fixed_frame if fixed else optical, optical, fixed
+        )
         self._ports.now = labels.stamp
         for output in self._outputs:
             output.publish(Result(step.people, labels, frame.camera), self._settings)
@@ -81,10 +83,12 @@ class _BagPorts:
         array_types = {
             field: np.dtype(details[0][1][0])
             for field, (kind, details) in fields.items()
-            if kind in (Nodetype.ARRAY, Nodetype.SEQUENCE) and details[0][0] == Nodetype.BASE and details[0][1][0] != "string"
+            if kind in (Nodetype.ARRAY, Nodetype.SEQUENCE)
+            and details[0][0] == Nodetype.BASE
+            and details[0][1][0] != "string"
         }
 
-        class Message(self._store.types[name]):  # type: ignore[name-defined,misc]
+        class Message(self._store.types[name]):  # type: ignore[name-defined]
             def __init__(self, **values: Any) -> None:
                 for field, description in fields.items():
                     setattr(self, field, values[field] if field in values else ports._default(*description))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import multiprocessing
 import os
 from collections import Counter
@@ -37,7 +38,11 @@ class Job:
     @property
     def receipt(self) -> str:
         files = sorted(self.source.iterdir()) if self.source.is_dir() else [self.source]
-        files += [Path(name) for name in (self.settings.model, self.source_settings.camera_info, self.source_settings.camera_pose) if name]
+        files += [
+            Path(name)
+            for name in (self.settings.model, self.source_settings.camera_info, self.source_settings.camera_pose)
+            if name
+        ]
         state = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
         settings = asdict(replace(self.settings, threads=0)) | asdict(self.source_settings)
         return json.dumps([str(self.source), _digest(repr((state, settings)))])
@@ -47,7 +52,14 @@ class Job:
         return self.output.is_file() and _stored_receipt(self.output) == self.receipt
 
 
-def run_batch(names: list[str], settings: Settings, source_settings: SourceSettings, targets: Targets, workers: int, ray: str | None) -> int:
+def run_batch(
+    names: list[str],
+    settings: Settings,
+    source_settings: SourceSettings,
+    targets: Targets,
+    workers: int,
+    ray: str | None,
+) -> int:
     folder = targets.results
     if folder is None or targets != Targets(folder) or folder.is_file():
         raise HpeError("For several sources, give --output a folder. --video, --coco and --bag are for one source.")
@@ -61,7 +73,12 @@ def run_batch(names: list[str], settings: Settings, source_settings: SourceSetti
         lifter=_absolute(settings.lifter),
         threads=settings.threads or (1 if ray else max(len(os.sched_getaffinity(0)) // workers, 1)),
     )
-    source_settings = replace(source_settings, **{key: _absolute(getattr(source_settings, key)) for key in ("camera_info", "camera_pose", "depth")})  # type: ignore[arg-type]
+    source_settings = replace(
+        source_settings,
+        camera_info=_absolute(source_settings.camera_info),
+        camera_pose=_absolute(source_settings.camera_pose),
+        depth=_absolute(source_settings.depth),
+    )
     folder.mkdir(parents=True, exist_ok=True)
     jobs = [Job(source, output, settings, source_settings) for source, output in _outputs(sources, folder.resolve())]
     check_outputs([job.output for job in jobs], sources)
@@ -120,7 +137,7 @@ def _on_ray(jobs: list[Job], address: str) -> Iterator[tuple[Job, str]]:
     import ray
 
     try:
-        ray.init(address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise HpeError(f"Can't reach a Ray cluster at {address}: {error}") from error
     try:
@@ -143,7 +160,10 @@ def _outputs(sources: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
     for source in sources:
         plain, hashed = folder / f"{source.stem}.jsonl", folder / f"{source.stem}-{_digest(str(source))[:8]}.jsonl"
         own = _stored_receipt(plain).startswith(json.dumps([str(source)])[:-1] + ",")
-        yield source, plain if own or (stems[source.stem] == 1 and not plain.exists() and not hashed.exists()) else hashed
+        yield (
+            source,
+            plain if own or (stems[source.stem] == 1 and not plain.exists() and not hashed.exists()) else hashed,
+        )
 
 
 def _receipt_path(output: Path) -> Path:

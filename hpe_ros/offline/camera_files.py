@@ -44,7 +44,9 @@ def read_calibration(path: Path, rectified: bool = False) -> Camera:
     try:
         width, height = (int(_numbers(content, key, 1)[0]) for key in ("image_width", "image_height"))
         if rectified:
-            return Camera.from_calibration(width, height, np.reshape(_numbers(content, "projection_matrix", 12), (3, 4)))
+            return Camera.from_calibration(
+                width, height, np.reshape(_numbers(content, "projection_matrix", 12), (3, 4))
+            )
         matrix = np.reshape(_numbers(content, "camera_matrix", 9), (3, 3))
         distortion = _numbers(content, "distortion_coefficients", None)
         model = content.get("distortion_model", "rational_polynomial" if len(distortion) > 5 else "plumb_bob")

@@ -64,7 +64,12 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     run = add(commands, "run", "Find and track the people in recordings, or from a camera.", Settings, SourceSettings)
-    run.add_argument("sources", nargs="*", metavar="SOURCE", help="a video, an image, a folder of images, a device, a rosbag2, a .jsonl of keypoints, or sample")
+    run.add_argument(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
+        help="a video, an image, a folder of images, a device, a rosbag2, a .jsonl of keypoints, or sample",
+    )
     run.add_argument("--output", type=_path, metavar="RESULT.jsonl", help="the results; a folder for several sources")
     run.add_argument("--video", type=_path, metavar="OUT.mp4", help="the image beside the 3D scene")
     run.add_argument("--coco", type=_path, metavar="OUT.json", help="COCO keypoint results")
@@ -76,7 +81,9 @@ def _parser() -> argparse.ArgumentParser:
     score = add(commands, "eval", "Score a model on labelled data.", Settings, command="evaluate")
     score.add_argument("data", type=_path, help="a clip's folder with truth.json, or a COCO keypoint labels file")
     score.add_argument("--images", type=_path, help="COCO's images (default: images/ beside the labels)")
-    score.add_argument("--result", type=_path, metavar="RESULT.jsonl", help="score this result instead of running the model")
+    score.add_argument(
+        "--result", type=_path, metavar="RESULT.jsonl", help="score this result instead of running the model"
+    )
     score.add_argument("--first-frame", type=int, default=0, help="leave out the frames before this one")
     score.add_argument("--plots", type=_path, metavar="OUT.png", help="draw the curves")
     score.set_defaults(min_score=None)
@@ -85,7 +92,9 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--sizes", nargs="+", default=["640x480", "1920x1080", "3840x2160"], metavar="WxH")
     bench.add_argument("--people", nargs="+", type=int, default=[0, 5, 50], metavar="N")
     bench.add_argument("--frames", type=int, default=150)
-    bench.add_argument("--interfaces", nargs="+", choices=("library", "cli", "ros"), help="default: all that can run here")
+    bench.add_argument(
+        "--interfaces", nargs="+", choices=("library", "cli", "ros"), help="default: all that can run here"
+    )
     bench.add_argument("--output", type=_path, metavar="OUT.json")
     bench.add_argument("--plots", type=_path, metavar="OUT.png")
 
@@ -93,14 +102,20 @@ def _parser() -> argparse.ArgumentParser:
     models.add_argument("action", nargs="?", default="list", choices=("list", "download", "build"))
     models.add_argument("names", nargs="*", metavar="MODEL", help="default: that of --model")
 
-    networks = add(commands, "train", "Train one of the project's own networks.").add_subparsers(required=True, metavar="NETWORK")
+    networks = add(commands, "train", "Train one of the project's own networks.").add_subparsers(
+        required=True, metavar="NETWORK"
+    )
     lifter = add(networks, "lifter", "Train the 2D-to-3D lifter on motion capture.", command="train_lifter")
     lifter.add_argument("mocap", type=_path, metavar="MOCAP.npz")
     lifter.add_argument("--output", type=_path, default=Path("lifter.onnx"))
     lifter.add_argument("--steps", type=int, default=14_000)
     lifter.add_argument("--seed", type=int, default=0)
-    pose = add(networks, "pose", "Train a SelecSLS pose network.", TrainingSettings, SourceSettings, command="train_pose")
-    pose.add_argument("data", nargs="+", help="keypoint labels in COCO's form (.json), or videos, image folders and bags")
+    pose = add(
+        networks, "pose", "Train a SelecSLS pose network.", TrainingSettings, SourceSettings, command="train_pose"
+    )
+    pose.add_argument(
+        "data", nargs="+", help="keypoint labels in COCO's form (.json), or videos, image folders and bags"
+    )
     pose.add_argument("--images", type=_path, help="the labelled images (default: images/ beside the labels)")
     pose.add_argument("--output", type=_path, default=Path("pose.onnx"))
     return parser
@@ -112,5 +127,9 @@ def _add_settings(parser: argparse.ArgumentParser, group: type) -> None:
         if isinstance(default, bool):
             parser.add_argument(flag, action="store_true", help=about.description)
         else:
-            details = "; ".join(part for part in (about.allowed, f"default: {default}" if default != "" else "") if part)
-            parser.add_argument(flag, type=type(default), default=default, help=f"{about.description} ({details})".removesuffix(" ()"))
+            details = "; ".join(
+                part for part in (about.allowed, f"default: {default}" if default != "" else "") if part
+            )
+            parser.add_argument(
+                flag, type=type(default), default=default, help=f"{about.description} ({details})".removesuffix(" ()")
+            )

@@ -22,7 +22,9 @@ class CocoLabels:
 
 def read_coco_labels(path: Path, images: Path | None = None) -> CocoLabels:
     content = read_json(path)
-    if not isinstance(content, dict) or not all(isinstance(content.get(key), list) and content[key] for key in ("images", "annotations")):
+    if not isinstance(content, dict) or not all(
+        isinstance(content.get(key), list) and content[key] for key in ("images", "annotations")
+    ):
         raise HpeError(f'{path} is no COCO label file: it needs "images" and "annotations".')
     folder = images or (path.parent / "images" if (path.parent / "images").is_dir() else path.parent)
     files: dict[int, Path] = {}

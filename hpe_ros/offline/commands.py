@@ -8,7 +8,6 @@ from pathlib import Path
 from hpe_ros.detect.catalogue import catalogue, model_files
 from hpe_ros.errors import HpeError
 from hpe_ros.files import cache_folder
-from hpe_ros.tuning import tune_process
 from hpe_ros.offline.cli import settings_from
 from hpe_ros.offline.run import Targets, drain, steps, tell
 from hpe_ros.offline.sinks import check_outputs
@@ -17,6 +16,7 @@ from hpe_ros.offline.sources.source_settings import SourceSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 from hpe_ros.train.pose_settings import TrainingSettings
+from hpe_ros.tuning import tune_process
 
 _COCO_MIN_SCORE = 0.01  # AP ranks every detection, however weak
 
@@ -72,7 +72,9 @@ def bench(options: Namespace) -> int:
 
     _check_plots(options.plots)
     check_outputs([options.output] if options.output else [], [Path(options.model)])
-    rows = run_bench(settings_from(options, Settings), options.sizes, options.people, options.frames, options.interfaces)
+    rows = run_bench(
+        settings_from(options, Settings), options.sizes, options.people, options.frames, options.interfaces
+    )
     if options.output:
         options.output.write_text(json.dumps(rows, indent=1))
     if options.plots:

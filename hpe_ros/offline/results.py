@@ -54,7 +54,9 @@ def person_records(people: People) -> list[dict[str, Any]]:
         "posture": [POSTURES[posture] for posture in people.postures.tolist()],
         "posture_confidence": _rounded(people.posture_confidences, 3),
         "gestures": [list(itertools.compress(GESTURES, flags)) for flags in people.gestures.tolist()],
-        "gesture_confidences": [dict(zip(GESTURES, row, strict=True)) for row in _rounded(people.gesture_confidences, 3)],
+        "gesture_confidences": [
+            dict(zip(GESTURES, row, strict=True)) for row in _rounded(people.gesture_confidences, 3)
+        ],
         "pointing": [
             {
                 "origin": _rounded(pointing.origins[index], 4),

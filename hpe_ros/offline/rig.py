@@ -27,10 +27,18 @@ class RigRun:
         for camera in read_rig(path):
             if not camera.source:
                 raise HpeError(f"{path}: {camera.name} has no source. `hpe run` reads recordings, not live topics.")
-            own = replace(shared, camera_info=camera.camera_info, camera_pose=camera.camera_pose, topic=camera.topic, depth_topic=camera.depth_topic)
+            own = replace(
+                shared,
+                camera_info=camera.camera_info,
+                camera_pose=camera.camera_pose,
+                topic=camera.topic,
+                depth_topic=camera.depth_topic,
+            )
             source = open_source(camera.source, own, report)
             self.files += source.files
-            self._cameras.append(_Camera(camera.name, steps(source, Pipeline(settings, camera.name, report, loader), report)))
+            self._cameras.append(
+                _Camera(camera.name, steps(source, Pipeline(settings, camera.name, report, loader), report))
+            )
             if len(self._cameras) == 1:
                 self.first = source
         self._fusion = Fusion(len(self._cameras), settings.coast_time)
@@ -49,13 +57,19 @@ class RigRun:
             people = self._fusion.step(step.frame.stamp, [camera.view for camera in self._cameras], first.view)
             yield replace(step, people=people, elapsed=elapsed + time.perf_counter() - started)
             for camera in self._cameras:
-                if not camera.heard_of and not (camera.view and abs(camera.view.stamp - step.frame.stamp) <= MOST_AGE) and step.index * period > 1:
+                if (
+                    not camera.heard_of
+                    and not (camera.view and abs(camera.view.stamp - step.frame.stamp) <= MOST_AGE)
+                    and step.index * period > 1
+                ):
                     camera.heard_of = True
                     self._report(f"{camera.name} has no frames at {step.frame.stamp:.2f} s. The other cameras go on.")
             stamp = step.frame.stamp + period
             if following := first.upcoming():
                 period, step = following.frame.stamp - step.frame.stamp, following
-            elif any((ahead := camera.upcoming()) and -period / 2 < ahead.frame.stamp - stamp < 1 for camera in self._cameras):
+            elif any(
+                (ahead := camera.upcoming()) and -period / 2 < ahead.frame.stamp - stamp < 1 for camera in self._cameras
+            ):
                 step = Step(step.index + 1, replace(step.frame, stamp=stamp, image=None), step.people, 0.0)
             else:
                 break
@@ -89,7 +103,9 @@ class _Camera:
         """To the frame nearest `stamp`. Returns the seconds that its pipeline took."""
         elapsed = 0.0
         while (step := self.upcoming()) and (
-            abs(step.frame.stamp - stamp) <= abs(self.view.stamp - stamp) if self.view else step.frame.stamp <= stamp + MOST_AGE
+            abs(step.frame.stamp - stamp) <= abs(self.view.stamp - stamp)
+            if self.view
+            else step.frame.stamp <= stamp + MOST_AGE
         ):
             self.view, self._upcoming = CameraView.of(step.people, step.frame.camera), None
             elapsed += step.elapsed

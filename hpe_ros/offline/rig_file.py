@@ -29,7 +29,8 @@ def read_rig(path: Path) -> list[RigCamera]:
     entries = read_yaml(path).get("cameras")
     if not isinstance(entries, list) or not 1 <= len(entries) <= MOST_CAMERAS:
         raise HpeError(f"{path} must hold `cameras:`, a list of 1 to {MOST_CAMERAS} cameras.")
-    keys, cameras = [field.name for field in fields(RigCamera)], []
+    keys = [field.name for field in fields(RigCamera)]
+    cameras: list[RigCamera] = []
     for index, entry in enumerate(entries):
         where = f"{path}, camera {index + 1}"
         if not isinstance(entry, dict) or not all(isinstance(value, str) for value in entry.values()):
@@ -44,6 +45,8 @@ def read_rig(path: Path) -> list[RigCamera]:
                 values[key] = str(beside)
         camera = RigCamera(**values)
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", camera.name) or camera.name in [other.name for other in cameras]:
-            raise HpeError(f"{where}: the name {camera.name!r} must be unique, of letters, digits and _, and start with a letter.")
+            raise HpeError(
+                f"{where}: the name {camera.name!r} must be unique, of letters, digits and _, and start with a letter."
+            )
         cameras.append(camera)
     return cameras

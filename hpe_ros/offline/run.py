@@ -27,7 +27,9 @@ class Targets:
     def open(self, inputs: list[Path], rate: float) -> list[Sink]:
         check_outputs([path for path in (self.results, self.video, self.coco, self.bag) if path], inputs)
         if self.video and self.video.suffix.lower() not in video_writer.SUFFIXES:
-            raise HpeError(f"The video's name must end in one of {', '.join(video_writer.SUFFIXES)}, unlike {self.video}.")
+            raise HpeError(
+                f"The video's name must end in one of {', '.join(video_writer.SUFFIXES)}, unlike {self.video}."
+            )
         sinks: list[Sink] = [ResultSink(self.results)] if self.results else []
         if self.video:
             sinks.append(VideoSink(self.video, rate))
@@ -48,7 +50,9 @@ class Summary:
     problems: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return f"{self.frames} frames, {self.last_id} tracks, {1000 * self.seconds / max(self.frames, 1):.1f} ms a frame"
+        return (
+            f"{self.frames} frames, {self.last_id} tracks, {1000 * self.seconds / max(self.frames, 1):.1f} ms a frame"
+        )
 
 
 def tell(message: str) -> None:
@@ -90,7 +94,11 @@ def drain(results: Iterable[Step | Skipped], sinks: list[Sink], count: int | Non
                     skipped, first_reason = skipped + 1, first_reason or step.reason
                     continue
                 # The bar starts with the first result, so that a failed start is one message and nothing else.
-                bar = bar if bar is not None else stack.enter_context(tqdm(total=count, unit="frame", disable=not progress, mininterval=0.5))
+                bar = (
+                    bar
+                    if bar is not None
+                    else stack.enter_context(tqdm(total=count, unit="frame", disable=not progress, mininterval=0.5))
+                )
                 for sink in sinks:
                     sink.add(step)
                 summary.frames, summary.seconds = summary.frames + 1, summary.seconds + step.elapsed
@@ -103,5 +111,7 @@ def drain(results: Iterable[Step | Skipped], sinks: list[Sink], count: int | Non
     if not summary.frames:
         raise HpeError(first_reason or "The source holds no frames.")
     if skipped:
-        summary.problems.append(f"{skipped} of {skipped + summary.frames} frames were skipped. The first: {first_reason}")
+        summary.problems.append(
+            f"{skipped} of {skipped + summary.frames} frames were skipped. The first: {first_reason}"
+        )
     return summary

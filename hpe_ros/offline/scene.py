@@ -24,7 +24,10 @@ class SceneView:
         camera, up = people.scene.camera, people.scene.up
         right = unit(cross(camera.rotation[:, 2] + 1e-3 * camera.rotation[:, 1], up))
         level = columns(right, cross(up, right), up)
-        joints, positions = (people.joints - camera.translation) @ level, (people.positions - camera.translation) @ level
+        joints, positions = (
+            (people.joints - camera.translation) @ level,
+            (people.positions - camera.translation) @ level,
+        )
         feet = joints[:, ANKLES, 2].min(1) - 0.08
         self._reframe(positions, feet)
         self._draw_grid(canvas)

@@ -85,13 +85,20 @@ class VideoSink:
 
 def coco_results(people: People, image_id: int) -> list[dict]:
     return [
-        {"image_id": image_id, "category_id": 1, "keypoints": np.ravel(person["keypoints"]).tolist(), "score": person["score"], "track_id": person["id"]}
+        {
+            "image_id": image_id,
+            "category_id": 1,
+            "keypoints": np.ravel(person["keypoints"]).tolist(),
+            "score": person["score"],
+            "track_id": person["id"],
+        }
         for person in person_records(people[people.unseen_for == 0])
     ]
 
 
 def check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
     """Refuses, before any work, an output that can't be written or would replace an input or another output."""
+
     def identity(path: Path) -> tuple[int, int]:
         return path.stat().st_dev, path.stat().st_ino
 

@@ -30,11 +30,15 @@ class VideoWriter:
         if self._writer is None:
             self._image_width = 2 * round(overlay.shape[1] * scale / 2 + 0.5)
             size = (self._image_width + _HEIGHT, _HEIGHT)
-            self._writer = cv2.VideoWriter(str(self._path.absolute()), cv2.VideoWriter.fourcc(*"mp4v"), self._rate, size)
+            self._writer = cv2.VideoWriter(
+                str(self._path.absolute()), cv2.VideoWriter.fourcc(*"mp4v"), self._rate, size
+            )
             if not self._writer.isOpened():
                 raise HpeError(f"Can't write the video {self._path}.")
         height, width = overlay.shape[:2]
-        centred = np.array([[scale, 0, (self._image_width - scale * width) / 2], [0, scale, (_HEIGHT - scale * height) / 2]])
+        centred = np.array(
+            [[scale, 0, (self._image_width - scale * width) / 2], [0, scale, (_HEIGHT - scale * height) / 2]]
+        )
         left = cv2.warpAffine(overlay, centred, (self._image_width, _HEIGHT))
         self._writer.write(np.hstack([left, self._scene.draw(people)]))
 

@@ -29,18 +29,25 @@ _WINDOW_SECONDS = 2.5  # a little more than /diagnostics averages over
 def through_graph(case: Case) -> dict[str, Any]:
     """Each image is sent once the last is answered, at 30 Hz at most, so no time is spent waiting in line."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", f"{get_package_share_directory('hpe_ros')}/config/fastdds_large_images.xml")
+    os.environ.setdefault(
+        "FASTRTPS_DEFAULT_PROFILES_FILE", f"{get_package_share_directory('hpe_ros')}/config/fastdds_large_images.xml"
+    )
     namespace, scene = f"/hpe_bench_{os.getpid()}", case.scene()
     rclpy.init()
     node = rclpy.create_node("bench", namespace=namespace)
     images, infos = node.create_publisher(Image, "image", 1), node.create_publisher(CameraInfo, "camera_info", 1)
     answers: list[tuple[int, int, int]] = []  # the stamp, when the answer came, and how many people
     reports: list[dict[str, str]] = []
-    node.create_subscription(PersonArray, "people", lambda m: answers.append((stamp_of(m), time.time_ns(), len(m.people))), 5)
-    node.create_subscription(
-        DiagnosticArray, "/diagnostics",
-        lambda m: reports.extend({v.key: v.value for v in s.values} for s in m.status if s.name.startswith(namespace)), 5,
-    )  # fmt: skip
+
+    def on_people(message: PersonArray) -> None:
+        answers.append((stamp_of(message), time.time_ns(), len(message.people)))
+
+    def on_report(message: DiagnosticArray) -> None:
+        own = (status for status in message.status if status.name.startswith(namespace))
+        reports.extend({entry.key: entry.value for entry in status.values} for status in own)
+
+    node.create_subscription(PersonArray, "people", on_people, 5)
+    node.create_subscription(DiagnosticArray, "/diagnostics", on_report, 5)
     executor = rclpy.get_global_executor()
     executor.add_node(node)
     image, info = Image(), CameraInfo()
@@ -56,7 +63,9 @@ def through_graph(case: Case) -> dict[str, Any]:
 
     arguments = [word for name, value in case.changed_settings.items() for word in ("-p", f"{name}:={value}")]
     program, started = Path(get_package_prefix("hpe_ros")) / "lib/hpe_ros/pose_node", time.time_ns()
-    process = subprocess.Popen([sys.executable, program, "--ros-args", "-r", f"__ns:={namespace}", *arguments], stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, program, "--ros-args", "-r", f"__ns:={namespace}", *arguments], stderr=subprocess.DEVNULL
+    )
     try:
         while not answers:
             if process.poll() is not None or time.time_ns() - started > _START_SECONDS * 1e9:
@@ -73,7 +82,9 @@ def through_graph(case: Case) -> dict[str, Any]:
         process.wait()
         rclpy.shutdown()
     latencies = [(came - stamp) / 1e6 for stamp, came, _ in answers if stamp > settled]
-    recent = np.mean([(came - stamp) / 1e6 for stamp, came, _ in answers if stamp > answers[-1][0] - _WINDOW_SECONDS * 1e9])
+    recent = np.mean(
+        [(came - stamp) / 1e6 for stamp, came, _ in answers if stamp > answers[-1][0] - _WINDOW_SECONDS * 1e9]
+    )
     delivery, step = (float(reports[-1][key]) for key in ("delivery (ms)", "processing (ms)"))
     stages = {"image delivery": delivery, "step": step, "rest of the graph": round(float(recent) - delivery - step, 2)}
     return {

@@ -25,7 +25,9 @@ class CameraCheck:
         A simulator draws a still scene without noise, and a photograph played as a camera never changes.
         """
         grid = cv2.resize(image, (128, 96), interpolation=cv2.INTER_NEAREST)
-        darkest, brightest = cv2.minMaxLoc(cv2.resize(cv2.cvtColor(grid, cv2.COLOR_BGR2GRAY), (32, 24), interpolation=cv2.INTER_AREA))[:2]
+        darkest, brightest = cv2.minMaxLoc(
+            cv2.resize(cv2.cvtColor(grid, cv2.COLOR_BGR2GRAY), (32, 24), interpolation=cv2.INTER_AREA)
+        )[:2]
         if brightest - darkest < (_DARK_FLAT if brightest < _DARK else 0 if simulated else _FLAT):
             raise Fault("camera", "The image is blank. The camera is covered, dazzled or in the dark.")
         checksum = zlib.crc32(grid.data)

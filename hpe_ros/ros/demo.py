@@ -62,7 +62,8 @@ class Audience:
 def _describe(person: Any) -> str:
     place, velocity = person.pose.pose.position, person.twist.twist.linear
     speed, doubt = np.linalg.norm([velocity.x, velocity.y, velocity.z]), 2 * np.sqrt(person.pose.covariance[14])
-    return f"#{person.id} {place.x:+.1f} m right, {place.z:.1f} +/- {doubt:.1f} m ahead, {speed:.1f} m/s, {POSTURES[person.posture]:<9}"
+    where = f"{place.x:+.1f} m right, {place.z:4.1f} +/- {doubt:.1f} m ahead"
+    return f"#{person.id} {where}, {speed:.1f} m/s, {POSTURES[person.posture]:<9}"
 
 
 def main() -> int:
@@ -78,7 +79,18 @@ def main() -> int:
     namespace, programs = f"/hpe_demo_{os.getpid()}", Path(get_package_prefix("hpe_ros")) / "lib/hpe_ros"
 
     def start(program: str, *arguments: str) -> subprocess.Popen:
-        return subprocess.Popen([sys.executable, programs / program, "--ros-args", "-r", f"__ns:={namespace}", "-r", "/clock:=clock", *arguments])
+        return subprocess.Popen(
+            [
+                sys.executable,
+                programs / program,
+                "--ros-args",
+                "-r",
+                f"__ns:={namespace}",
+                "-r",
+                "/clock:=clock",
+                *arguments,
+            ]
+        )
 
     rclpy.init()
     audience = Audience(namespace, video)
@@ -92,7 +104,11 @@ def main() -> int:
             process.send_signal(signal.SIGINT)
             process.wait()
         audience.writer.close()
-    print(f"Wrote {audience.frames} frames to {video}." if audience.frames else "No people arrived; the nodes' messages above say why.")
+    print(
+        f"Wrote {audience.frames} frames to {video}."
+        if audience.frames
+        else "No people arrived; the nodes' messages above say why."
+    )
     return int(not audience.frames)
 
 

@@ -43,7 +43,9 @@ class Follower:
     @property
     def description(self) -> str:
         offer = self._offer
-        return f"{offer.topic} ({offer.kind.__name__}, {'reliable' if offer.reliable else 'best effort'})" if offer else ""
+        return (
+            f"{offer.topic} ({offer.kind.__name__}, {'reliable' if offer.reliable else 'best effort'})" if offer else ""
+        )
 
     def refresh(self) -> None:
         offer = self._best_offer()
@@ -76,7 +78,9 @@ class Follower:
         for topic, kind in self._candidates:
             if profiles := [info.qos_profile for info in publishers[topic] if info.topic_type == type_name(kind)]:
                 reliable = all(profile.reliability == ReliabilityPolicy.RELIABLE for profile in profiles)
-                latched = reliable and all(profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for profile in profiles)
+                latched = reliable and all(
+                    profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for profile in profiles
+                )
                 return _Offer(topic, kind, reliable, latched)
         # Some discovery set-ups show a publisher only to its subscribers.
         return _Offer(*self._candidates[0], reliable=False, latched=False)

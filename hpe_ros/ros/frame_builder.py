@@ -36,7 +36,9 @@ class FrameBuilder:
         self._health, self._image_topic, self._info_topic = health, image_topic, info_topic
         self._was_linked: set[str] = set()
         self._calibration: tuple[tuple, Camera] | None = None
-        file, pose = (Path(name).expanduser() if name else None for name in (settings.calibration_file, settings.camera_pose))
+        file, pose = (
+            Path(name).expanduser() if name else None for name in (settings.calibration_file, settings.camera_pose)
+        )
         self._given_camera = read_calibration(file, self._rectified) if file else None
         self._given_pose = read_pose(pose) if pose else None
 
@@ -71,16 +73,23 @@ class FrameBuilder:
     def build(self, message: Any, image: np.ndarray, stamp: int) -> tuple[Frame, Labels]:
         settings, camera_frame = self.settings, self.camera_frame(message)
         if camera_frame == _NAMELESS_FRAME and not messages.frame_of(message):
-            advice = f"The images have no frame_id, so TF can't place them and outputs are in {camera_frame}. Set it in the driver."
+            advice = (
+                f"The images have no frame_id, so TF can't place them and outputs are in {camera_frame}. "
+                "Set it in the driver."
+            )
             self._health.problem("frame_id", WARN, advice, seconds=2)
         camera = self._camera(image.shape[1], image.shape[0])
         try:
             pose, floor = self._poses(camera_frame, stamp)
         except HpeError as error:
-            raise Fault("tf", f"{error} Is odometry running, and on the same clock as the camera (use_sim_time)?") from error
+            raise Fault(
+                "tf", f"{error} Is odometry running, and on the same clock as the camera (use_sim_time)?"
+            ) from error
         self._check_mount(camera_frame, pose, floor)
         depth = self._depth(camera, camera_frame, stamp)
-        frame = Frame(stamp / 1e9, camera, image, depth=depth, pose=pose, floor=floor, quarter_turns=settings.rotation // 90)
+        frame = Frame(
+            stamp / 1e9, camera, image, depth=depth, pose=pose, floor=floor, quarter_turns=settings.rotation // 90
+        )
         return frame, Labels(stamp, settings.fixed_frame if pose else camera_frame, camera_frame, pose is not None)
 
     def _camera(self, width: int, height: int) -> Camera:
@@ -99,7 +108,10 @@ class FrameBuilder:
         try:
             camera = camera.resized(width, height)
         except HpeError as error:
-            raise Fault("calibration", f"The calibration from {self.settings.calibration_file or self._info_topic} doesn't fit. {error}") from error
+            raise Fault(
+                "calibration",
+                f"The calibration from {self.settings.calibration_file or self._info_topic} doesn't fit. {error}",
+            ) from error
         self._health.facts["calibration"] = "rectified" if self._rectified else camera.model
         self._health.clear("calibration")
         return camera
@@ -119,17 +131,24 @@ class FrameBuilder:
         if self._given_pose:
             return self._given_pose, floor_under(self._given_pose)
         fixed, base = self.settings.fixed_frame, self.settings.base_frame
-        self._was_linked |= {name for name in (fixed, base) if name != camera_frame and self.tree.linked(name, camera_frame)}
+        self._was_linked |= {
+            name for name in (fixed, base) if name != camera_frame and self.tree.linked(name, camera_frame)
+        }
         pose = self.tree.lookup(fixed, camera_frame, stamp) if fixed in self._was_linked else None
         floor = self.tree.lookup(fixed if pose else camera_frame, base, stamp) if base in self._was_linked else None
         return pose, floor
 
     def _check_mount(self, camera_frame: str, pose: Pose | None, floor: Pose | None) -> None:
         fixed, base = self.settings.fixed_frame, self.settings.base_frame
-        state = f"in {fixed}" if pose else f"not linked to {fixed}: the camera is taken to stand still, in {camera_frame}"
+        state = (
+            f"in {fixed}" if pose else f"not linked to {fixed}: the camera is taken to stand still, in {camera_frame}"
+        )
         self._health.facts["tf"] = state + ("" if floor else f"; not linked to {base}: no floor")
         if floor and not pose:
-            advice = f"TF links the camera to {base} but not to {fixed}, so the robot is taken to stand still. Set fixed_frame."
+            advice = (
+                f"TF links the camera to {base} but not to {fixed}, "
+                "so the robot is taken to stand still. Set fixed_frame."
+            )
             self._health.problem("mount", WARN, advice, seconds=2)
         view = pose or (floor and floor.inverse())
         if view and view.rotation[2, 2] > 0.95:
@@ -153,9 +172,13 @@ class FrameBuilder:
                 raise HpeError(f"The nearest depth image is {apart / 1e9:.1f} s from the colour image.")
             depth_frame = messages.frame_of(message) or camera_frame
             if depth_frame != camera_frame:
-                offset = self.tree.linked(camera_frame, depth_frame) and self.tree.lookup(camera_frame, depth_frame, stamp)
+                offset = self.tree.linked(camera_frame, depth_frame) and self.tree.lookup(
+                    camera_frame, depth_frame, stamp
+                )
                 if not offset or length(offset.translation) > 0.005:
-                    raise HpeError(f"It is in {depth_frame}, not {camera_frame}. Use depth that is aligned to the colour image.")
+                    raise HpeError(
+                        f"It is in {depth_frame}, not {camera_frame}. Use depth that is aligned to the colour image."
+                    )
             depth = messages.depth_image(message)
             check_depth(depth, camera)
         except HpeError as error:

@@ -82,14 +82,18 @@ class FusionNode(ManagedNode):
         self.health.counts["received"] += 1
         try:
             if not message.in_fixed_frame:
-                raise HpeError("TF doesn't link it to the fixed frame. Publish its transform, or give it a camera_pose.")
+                raise HpeError(
+                    "TF doesn't link it to the fixed frame. Publish its transform, or give it a camera_pose."
+                )
             view = CameraView.of(people_of(message), camera_of_people(message))
         except HpeError as error:
             self.health.counts["malformed"] += 1
             self.health.problem(f"camera {camera}", WARN, f"{self._names[camera]} is left out. {error}", seconds=2)
             return
         now, again = time.monotonic(), camera in self._news
-        self._heard[camera] = _Heard(view, Labels(stamp_of(message), message.header.frame_id, message.camera_frame, True), now)
+        self._heard[camera] = _Heard(
+            view, Labels(stamp_of(message), message.header.frame_id, message.camera_frame, True), now
+        )
         self._news.add(camera)
         live = {index: heard for index, heard in self._heard.items() if now - heard.at < MOST_AGE}
         if again or self._news >= live.keys():

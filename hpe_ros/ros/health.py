@@ -33,7 +33,9 @@ class Health:
         self._logged: dict[str, tuple[str, float]] = {}
         self._results: deque[tuple[float, ...]] = deque(maxlen=1000)
 
-    def problem(self, subject: str, level: int, message: str, seconds: float = float("inf"), logged: bool = True) -> None:
+    def problem(
+        self, subject: str, level: int, message: str, seconds: float = float("inf"), logged: bool = True
+    ) -> None:
         """It stands until it is cleared, or for `seconds`."""
         now = time.monotonic()
         with self._lock:

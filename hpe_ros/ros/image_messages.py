@@ -79,7 +79,9 @@ def camera_of(info: Any, rectified: bool) -> Camera:
     if rectified:
         camera = Camera.from_calibration(info.width, info.height, np.reshape(info.p, (3, 4)))
     else:
-        camera = Camera.from_calibration(info.width, info.height, np.reshape(info.k, (3, 3)), info.distortion_model, info.d)
+        camera = Camera.from_calibration(
+            info.width, info.height, np.reshape(info.k, (3, 3)), info.distortion_model, info.d
+        )
     if info.roi.width and info.roi.height:
         camera = camera.cropped(info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height)
     camera = camera.scaled(1 / max(info.binning_x, 1), 1 / max(info.binning_y, 1))

@@ -34,7 +34,9 @@ class Arrival:
 
 
 class Inputs:
-    def __init__(self, node: Node, settings: InputSettings, health: Health, mailbox: Mailbox[Arrival], steady: Any) -> None:
+    def __init__(
+        self, node: Node, settings: InputSettings, health: Health, mailbox: Mailbox[Arrival], steady: Any
+    ) -> None:
         self._node, self._health, self._mailbox = node, health, mailbox
         image, info, depth = (node.resolve_topic_name(name) for name in ("image", "camera_info", "depth"))
         if info == node.resolve_topic_name("camera_info", only_expand=True):
@@ -74,7 +76,9 @@ class Inputs:
         self._order.admit(stamp)
         with self._changed:
             self._settle(message)
-            self._changed.wait_for(lambda: not builder.awaits_transform(message, stamp), builder.settings.transform_timeout)
+            self._changed.wait_for(
+                lambda: not builder.awaits_transform(message, stamp), builder.settings.transform_timeout
+            )
             if time.monotonic() - self._depth.last_heard < 5 * _DEPTH_PATIENCE:
                 self._changed.wait_for(lambda: not builder.awaits_depth(stamp), _DEPTH_PATIENCE)
             return builder.build(message, image, stamp)
@@ -130,7 +134,9 @@ class Inputs:
             for topic, types in sorted(self._node.get_topic_names_and_types())
             if _IMAGE_TYPES & set(types) and topic != own and self._node.count_publishers(topic)
         ]
-        self._health.problem(subject, level, f"No images on {follower.topic}: {cause}. Image topics: {', '.join(topics) or 'none'}.")
+        self._health.problem(
+            subject, level, f"No images on {follower.topic}: {cause}. Image topics: {', '.join(topics) or 'none'}."
+        )
 
 
 def _either_form(topic: str, suffix: str) -> list[tuple[str, type]]:

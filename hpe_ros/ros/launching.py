@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -14,6 +13,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from hpe_ros.errors import HpeError
 from hpe_ros.ros.node_settings import InputSettings, PlayerSettings
 from hpe_ros.settings import Settings, declarations, suggestion
+from launch import LaunchDescription
 
 _POSE_ARGUMENTS = {
     name: ("", f"{about.description} Default: {default}.")
@@ -65,7 +65,9 @@ class Arguments:
                 raise HpeError(f"The params_file {file} does not exist.")
             parameters.insert(0, file)
         profiles = "FASTRTPS_DEFAULT_PROFILES_FILE"
-        plays_images = executable == "camera_node" and not {profiles, "FASTDDS_DEFAULT_PROFILES_FILE"} & os.environ.keys()
+        plays_images = (
+            executable == "camera_node" and not {profiles, "FASTDDS_DEFAULT_PROFILES_FILE"} & os.environ.keys()
+        )
         return Node(
             package="hpe_ros",
             executable=executable,
@@ -101,7 +103,10 @@ def describe(own: Mapping[str, tuple[str | None, str]], nodes: Callable[[Argumen
                 raise HpeError(f"There is no launch argument {name}.{hint}")
         return nodes(arguments) + ([arguments.rviz()] if arguments.is_true("rviz") else [])
 
-    actions = [DeclareLaunchArgument(name, default_value=default, description=text) for name, (default, text) in declared.items()]
+    actions = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in declared.items()
+    ]
     return LaunchDescription([*actions, OpaqueFunction(function=start)])
 
 

@@ -37,7 +37,8 @@ class OutputSettings(Checked):
     )
     follow_id: int = setting(
         0,
-        "Whom the follow topic gives. 0 is whoever last began to wave or raise a hand at the robot, and -1 the nearest.",
+        "Whom the follow topic gives. 0 is whoever last began to wave or raise a hand at the robot, "
+        "and -1 the nearest.",
         limits=(-1, 2**53),
         live=True,
     )
@@ -49,7 +50,9 @@ class OutputSettings(Checked):
 @dataclass(frozen=True)
 class FusionSettings(Checked):
     rig: str = setting("", "The rig file. Each of its cameras is read on <name>/people.")
-    coast_time: float = setting(2.0, "How long someone whom no camera sees is still reported.", unit="s", limits=(0, 3), live=True)
+    coast_time: float = setting(
+        2.0, "How long someone whom no camera sees is still reported.", unit="s", limits=(0, 3), live=True
+    )
 
 
 @dataclass(frozen=True)

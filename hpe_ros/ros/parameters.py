@@ -21,10 +21,16 @@ class Parameters:
     """A change is checked whole, and only then applied. `in_use` says whether fixed settings are now locked."""
 
     def __init__(
-        self, node: Node, groups: list[type], in_use: Callable[[], bool] = lambda: True, changed: Callable[[], None] = lambda: None
+        self,
+        node: Node,
+        groups: list[type],
+        in_use: Callable[[], bool] = lambda: True,
+        changed: Callable[[], None] = lambda: None,
     ) -> None:
         self._in_use, self._changed = in_use, changed
-        self._declared = {name: (group, default, about) for group in groups for name, default, about in declarations(group)}
+        self._declared = {
+            name: (group, default, about) for group in groups for name, default, about in declarations(group)
+        }
         given = {name: p.value for name, p in node._parameter_overrides.items() if not name.startswith(_OF_ROS)}
         for name in given.keys() - self._declared.keys() - _OF_ANY_NODE:
             # A file for every node (/**) may hold other nodes' parameters.
@@ -54,7 +60,11 @@ class Parameters:
         try:
             groups = self._with(self._groups, {parameter.name: parameter.value for parameter in parameters})
             for name, (group, _, about) in self._declared.items():
-                if not about.live and self._in_use() and getattr(groups[group], name) != getattr(self._groups[group], name):
+                if (
+                    not about.live
+                    and self._in_use()
+                    and getattr(groups[group], name) != getattr(self._groups[group], name)
+                ):
                     raise HpeError(f"{name} can only change while the node is unconfigured.")
         except HpeError as error:
             return SetParametersResult(successful=False, reason=str(error))
@@ -65,9 +75,15 @@ class Parameters:
 
 def _descriptor(default: Any, about: Declaration) -> ParameterDescriptor:
     # Dynamic typing lets 1 stand for 1.0. The settings check types themselves.
-    descriptor = ParameterDescriptor(description=about.description, additional_constraints=about.allowed, dynamic_typing=True)
+    descriptor = ParameterDescriptor(
+        description=about.description, additional_constraints=about.allowed, dynamic_typing=True
+    )
     if about.limits and isinstance(default, float):
-        descriptor.floating_point_range = [FloatingPointRange(from_value=float(about.limits[0]), to_value=float(about.limits[1]))]
+        descriptor.floating_point_range = [
+            FloatingPointRange(from_value=float(about.limits[0]), to_value=float(about.limits[1]))
+        ]
     elif about.limits:
-        descriptor.integer_range = [IntegerRange(from_value=int(about.limits[0]), to_value=int(about.limits[1]), step=1)]
+        descriptor.integer_range = [
+            IntegerRange(from_value=int(about.limits[0]), to_value=int(about.limits[1]), step=1)
+        ]
     return descriptor

@@ -27,7 +27,9 @@ _EMPTY_TYPES = {"ids": int, "names": str, "range_sources": int, "postures": int,
 def camera_of_people(message: Any) -> Camera:
     fx, fy, cx, cy = message.intrinsics
     matrix = np.array([[fx, 0, cx], [0, fy, cy]])
-    return Camera.from_calibration(message.image_width, message.image_height, matrix, message.distortion_model, message.distortion)
+    return Camera.from_calibration(
+        message.image_width, message.image_height, matrix, message.distortion_model, message.distortion
+    )
 
 
 def people_of(message: Any) -> People:
@@ -51,10 +53,16 @@ def _people(message: Any) -> People:
         return column([getattr(person, name) for person in persons], *shape)
 
     plain = {
-        name: np.array([getattr(person, own) for person in persons], _EMPTY_TYPES[name]) if name in _EMPTY_TYPES else field(own)
+        name: np.array([getattr(person, own) for person in persons], _EMPTY_TYPES[name])
+        if name in _EMPTY_TYPES
+        else field(own)
         for own, name in PLAIN_FIELDS.items()
     }
-    up, joints, turns = _finite(_xyz(message.up)), field("joints", JOINT_COUNT, 3), field("link_rotations", len(LINK_NAMES), 4)
+    up, joints, turns = (
+        _finite(_xyz(message.up)),
+        field("joints", JOINT_COUNT, 3),
+        field("link_rotations", len(LINK_NAMES), 4),
+    )
     rotations = Rotation.from_quat(turns.reshape(-1, 4)).as_matrix() if len(persons) else np.zeros(0)
     floor = _pose(message.base_pose) if message.has_base else None
     return People(

@@ -20,13 +20,16 @@ class RosPorts:
             return getattr(importlib.import_module(f"{package}.msg"), kind)
         except (ImportError, AttributeError) as error:
             raise HpeError(
-                f"This output needs {kind} from the ROS package {package}. Install and source it, or switch the output off."
+                f"This output needs {kind} from the ROS package {package}. "
+                "Install and source it, or switch the output off."
             ) from error
 
     def publisher(self, name: str, topic: str, depth: int = 5, latched: bool = False) -> Any:
         """Reliable, which every subscriber can hear."""
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
-        publisher = self._node.create_publisher(self.message(name), topic, QoSProfile(depth=depth, durability=durability))
+        publisher = self._node.create_publisher(
+            self.message(name), topic, QoSProfile(depth=depth, durability=durability)
+        )
         self._publishers.append(publisher)
         return publisher
 

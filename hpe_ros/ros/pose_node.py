@@ -30,7 +30,9 @@ class PoseNode(ManagedNode):
 
     def activate(self) -> None:
         assert self._worker
-        self._worker.inputs = Inputs(self, self.settings[InputSettings], self.health, self._worker.mailbox, self.steady_clock)
+        self._worker.inputs = Inputs(
+            self, self.settings[InputSettings], self.health, self._worker.mailbox, self.steady_clock
+        )
 
     def deactivate(self) -> None:
         if self._worker and (inputs := self._worker.inputs):

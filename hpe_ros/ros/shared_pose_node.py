@@ -20,7 +20,9 @@ def main() -> int:
     options, loader = parser.parse_args(remove_ros_args(sys.argv)[1:]), SharedLoader()
 
     def node(camera: RigCamera) -> PoseNode:
-        rules = [f"image:={camera.topic or 'camera/image_raw'}"] + [f"depth:={camera.depth_topic}"] * bool(camera.depth_topic)
+        rules = [f"image:={camera.topic or 'camera/image_raw'}"] + [f"depth:={camera.depth_topic}"] * bool(
+            camera.depth_topic
+        )
         files = {"calibration_file": camera.camera_info, "camera_pose": camera.camera_pose}
         return PoseNode(
             loader,

@@ -21,7 +21,11 @@ class TransformListener:
         self._node, self._tree, self._changed = node, tree, changed
         self._subscriptions = [
             node.create_subscription(
-                TFMessage, topic, partial(self._on_message, topic != "/tf"), QoSProfile(depth=100, durability=durability), raw=True
+                TFMessage,
+                topic,
+                partial(self._on_message, topic != "/tf"),
+                QoSProfile(depth=100, durability=durability),
+                raw=True,
             )
             for topic, durability in _TOPICS.items()
         ]

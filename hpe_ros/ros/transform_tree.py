@@ -88,7 +88,9 @@ class TransformTree:
         if not edge.static and edge.stamps[after] != stamp:
             if after == 0:
                 lead = (edge.stamps[0] - stamp) / 1e9
-                raise HpeError(f"The oldest transform from {edge.parent} to {child} is {lead:.3f} s newer than the image.")
+                raise HpeError(
+                    f"The oldest transform from {edge.parent} to {child} is {lead:.3f} s newer than the image."
+                )
             share = (stamp - edge.stamps[after - 1]) / (edge.stamps[after] - edge.stamps[after - 1])
             value = _between(np.array(edge.values[after - 1]), value, share)
         return Pose.from_quaternion(value[:3], value[3:])

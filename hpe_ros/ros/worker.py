@@ -56,7 +56,9 @@ class Worker:
             self._health.problem("model", WARN, f"Not ready yet. {loading}", seconds=1, logged=False)
         since = self._busy_since
         if since and time.monotonic() - since > _HUNG_SECONDS:
-            self._health.problem("hung", ERROR, "Inference hangs, and no people are published. Restart the node if it lasts.", seconds=1)
+            self._health.problem(
+                "hung", ERROR, "Inference hangs, and no people are published. Restart the node if it lasts.", seconds=1
+            )
 
     def _run(self) -> None:
         try:
@@ -91,7 +93,7 @@ class Worker:
         if self._prepare(frame.upright_camera) and (newer := self.mailbox.take(timeout=0)):
             health.counts["dropped"] += 1
             return self._process(inputs, newer)
-        simulated = self._node.get_clock().ros_time_is_active
+        simulated = bool(self._node.get_parameter("use_sim_time").value)
         still = inputs.builder.settings.check_camera and self._camera_check.check(frame.image, frame.stamp, simulated)
         if labels.camera_frame != self._frame_id:
             frame, self._frame_id = replace(frame, continues=False), labels.camera_frame
@@ -116,7 +118,10 @@ class Worker:
         if still:
             health.problem("still", WARN, "The camera sends one unchanging picture. Is it frozen?", seconds=1)
         if abs(age) > _CLOCK_OFFSET_SECONDS:
-            advice = "The images' stamps are over a second from this node's clock. Synchronise the clocks, or set use_sim_time."
+            advice = (
+                "The images' stamps are over a second from this node's clock. "
+                "Synchronise the clocks, or set use_sim_time."
+            )
             health.problem("clock", WARN, advice, seconds=1)
 
     def _prepare(self, camera: Camera) -> bool:
@@ -131,7 +136,9 @@ class Worker:
 
     def _recover(self, error: Exception) -> None:
         self._health.counts["failed"] += 1
-        self._health.problem("inference", ERROR, f"Processing failed, and no people are published: {error!r}", seconds=2)
+        self._health.problem(
+            "inference", ERROR, f"Processing failed, and no people are published: {error!r}", seconds=2
+        )
         self._failures += 1
         if self._failures == _FAILURES_BEFORE_RELOAD or self._failures % 100 == 0:
             self._pipeline.unload()

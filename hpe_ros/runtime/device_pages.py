@@ -17,7 +17,9 @@ _MOST_IMAGE_SIZES = 8
 class DevicePages:
     """`network` takes a (1, height, width, 3) uint8 tensor, which is always the same one, and gives candidates."""
 
-    def __init__(self, network: Callable[[Tensor], Tensor], size: tuple[int, int], device: str, description: str) -> None:
+    def __init__(
+        self, network: Callable[[Tensor], Tensor], size: tuple[int, int], device: str, description: str
+    ) -> None:
         self.fixed_size: tuple[int, int] | None = size
         self.description = description
         self._network, self._device = network, torch.device(device)
@@ -47,7 +49,10 @@ class DevicePages:
             for (a, b, c), side in ((affine[:3], image.shape[1]), (affine[3:], image.shape[0]))
         ]
         pixels = torch.nn.functional.grid_sample(
-            image.permute(2, 0, 1)[None].float(), torch.stack(grid, -1)[None], padding_mode="border", align_corners=False
+            image.permute(2, 0, 1)[None].float(),
+            torch.stack(grid, -1)[None],
+            padding_mode="border",
+            align_corners=False,
         )
         return self._page.copy_(torch.where(down.T @ across > 0.5, pixels + 0.5, PAPER).permute(0, 2, 3, 1))
 

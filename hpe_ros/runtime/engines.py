@@ -59,4 +59,7 @@ def store_engine(path: Path, engine: bytes, report: Callable[[str], None]) -> No
         with atomic(path) as scratch:
             scratch.write_bytes(hashlib.sha256(engine).digest() + engine)
     except OSError as error:
-        report(f"The engine can't be kept in {path.parent} ({error.strerror}), so the next start builds it again. Set HPE_CACHE.")
+        report(
+            f"The engine can't be kept in {path.parent} ({error.strerror}), "
+            "so the next start builds it again. Set HPE_CACHE."
+        )

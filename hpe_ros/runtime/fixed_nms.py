@@ -18,9 +18,11 @@ def with_fixed_nms(model: onnx.ModelProto) -> onnx.ModelProto:
     for node in [node for node in model.graph.node if node.op_type == "NonMaxSuppression"]:
         if len(node.input) < 4 or any(a.name == "center_point_box" and a.i for a in node.attribute):
             raise HpeError("This model's NMS is of a form that can't be prepared for TensorRT. Use runtime openvino.")
-        boxes, scores, _, overlap, least, *_ = *node.input, ""
+        boxes, scores, _, overlap, least = (list(node.input) + [""])[:5]
         output, node.output[0] = node.output[0], f"{node.output[0]}/unused"
-        chosen = _survivors(build, build.op("Reshape", boxes, [-1, 4]), build.op("Reshape", scores, [-1]), overlap, least or 0.0)
+        chosen = _survivors(
+            build, build.op("Reshape", boxes, [-1, 4]), build.op("Reshape", scores, [-1]), overlap, least or 0.0
+        )
         build.op("Concat", np.zeros((SURVIVORS, 2), int), build.op("Reshape", chosen, [-1, 1]), axis=1, output=output)
     return tidy(model)
 
@@ -31,7 +33,9 @@ def _survivors(build: Builder, boxes: str, scores: str, overlap: str, least: str
     corners = op("Gather", op("Concat", boxes, np.zeros((_CONTENDERS, 4)), axis=0), order, axis=0)
     down = [build.part(corners, side, side + 1, 1) for side in range(4)]
     across = [op("Reshape", side, [1, -1]) for side in down]
-    spans = [op("Relu", op("Sub", op("Min", down[i + 2], across[i + 2]), op("Max", down[i], across[i]))) for i in (0, 1)]
+    spans = [
+        op("Relu", op("Sub", op("Min", down[i + 2], across[i + 2]), op("Max", down[i], across[i]))) for i in (0, 1)
+    ]
     shared, areas = op("Mul", *spans), op("Mul", op("Sub", down[2], down[0]), op("Sub", down[3], down[1]))
     union = op("Sub", op("Add", areas, op("Reshape", areas, [1, -1])), shared)
 

@@ -40,7 +40,9 @@ class Engine:
 
     def __call__(self, page: Tensor) -> Tensor:
         context = self._context
-        bound = context.set_tensor_address(PAGE, page.data_ptr()) and context.set_tensor_address(CANDIDATES, self._output.data_ptr())
+        bound = context.set_tensor_address(PAGE, page.data_ptr()) and context.set_tensor_address(
+            CANDIDATES, self._output.data_ptr()
+        )
         if not (bound and context.execute_async_v3(torch.cuda.current_stream().cuda_stream)):
             raise RuntimeError("TensorRT failed to run the engine")
         return self._output
@@ -57,7 +59,10 @@ def load_gpu_pages(model: PoseModel, settings: Settings, package: str, report: C
     path = engines.engine_path(model.path.stem, engine_graph(model, settings.score_floor, half=False), *traits)
 
     def start(serialized: bytes, precision: str) -> PageNetwork:
-        description = f"{model.path.stem} on {'TensorRT-RTX' if 'rtx' in package else 'TensorRT'} {trt.__version__} ({precision}, {gpu})"
+        description = (
+            f"{model.path.stem} on {'TensorRT-RTX' if 'rtx' in package else 'TensorRT'} "
+            f"{trt.__version__} ({precision}, {gpu})"
+        )
         return DevicePages(Engine(trt, serialized), model.fixed_size or PAGE_SIZE, "cuda", description)
 
     return cached_or_built(model, settings, path, lambda graph: engines.build_engine(trt, graph), start, report)
@@ -86,4 +91,6 @@ def cached_or_built(
             engines.store_engine(path, precision + serialized, report)
             return network
         report(f"The {precision.decode()} engine failed its check against the CPU: {difference}.")
-    raise HpeError(f"TensorRT's results for {model.path.name} differ from the CPU's: {difference}. Use runtime openvino.")
+    raise HpeError(
+        f"TensorRT's results for {model.path.name} differ from the CPU's: {difference}. Use runtime openvino."
+    )

@@ -17,7 +17,8 @@ SIGHTING = np.dtype(
         ("joints", float, (JOINT_COUNT, 3)), ("joint_errors", float, JOINT_COUNT),
         ("positions", float, 3), ("covariances", float, (3, 3)),
         ("velocities", float, 3), ("velocity_covariances", float, (3, 3)),
-        ("heights", float), ("height_sigmas", float), ("range_sources", np.uint8), ("fallen", bool), ("unseen_for", float),
+        ("heights", float), ("height_sigmas", float), ("range_sources", np.uint8), ("fallen", bool),
+        ("unseen_for", float),
     ],
     align=True,
 )  # fmt: skip

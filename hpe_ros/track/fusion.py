@@ -35,7 +35,11 @@ class Fusion:
             roster.clear()
         roster.advance(stamp, _UP)
         roster.drop(roster.tracks["gap"] > MEMORY_SECONDS)  # the cameras decide when someone fallen has gone
-        live = {camera: view for camera, view in enumerate(views) if view and abs(stamp - view.stamp) <= MOST_AGE and len(view.measured)}
+        live = {
+            camera: view
+            for camera, view in enumerate(views)
+            if view and abs(stamp - view.stamp) <= MOST_AGE and len(view.measured)
+        }
         members = self._match(stamp, live)
         known, new = np.flatnonzero((members[: len(roster.tracks)] >= 0).any(1)), members[len(roster.tracks) :]
         tracks, _ = roster.admit(known, len(new))
@@ -58,11 +62,19 @@ class Fusion:
         """For each track and then each new person, the index of their sighting in each camera, or -1."""
         tracks = self.roster.tracks
         state, covariance = motion.estimate(tracks)
-        candidates = Candidates(state[:, :3].copy(), covariance[:, :3, :3].copy(), tracks["pose"], tracks["gap"], self._count)
+        candidates = Candidates(
+            state[:, :3].copy(), covariance[:, :3, :3].copy(), tracks["pose"], tracks["gap"], self._count
+        )
         for camera, view in live.items():
             rows = view.measured
             positions = rows["positions"] + (stamp - view.stamp) * rows["velocities"]
-            candidates.match(camera, positions, rows["covariances"], _standard_pose(rows), tracks["view_ids"][:, camera, None] == rows["ids"])
+            candidates.match(
+                camera,
+                positions,
+                rows["covariances"],
+                _standard_pose(rows),
+                tracks["view_ids"][:, camera, None] == rows["ids"],
+            )
         doubles = candidates.merge_doubles(tracks["id"])
         self.roster.drop(doubles[: len(tracks)])
         members = candidates.members[~doubles]
@@ -73,7 +85,10 @@ class Fusion:
         shown = members[:, list(live)] >= 0
         rows, directions = np.zeros(shown.shape, SIGHTING), np.zeros((len(tracks), JOINT_COUNT, len(live), 3))
         for column, (camera, view) in enumerate(live.items()):
-            rows[:, column], directions[:, :, column] = view.measured.take(members[:, camera]), view.rays[members[:, camera]]
+            rows[:, column], directions[:, :, column] = (
+                view.measured.take(members[:, camera]),
+                view.rays[members[:, camera]],
+            )
             tracks["view_ids"][shown[:, column], camera] = rows["ids"][shown[:, column], column]
         origins = np.array([view.pose.translation for view in live.values()])
         ages = np.array([stamp - view.stamp for view in live.values()])
@@ -91,19 +106,27 @@ class Fusion:
             moved = (velocity[:, None] + tracks["joint_velocities"])[:, :, None] * ages[:, None]
             centre = prior.body[:, :3].copy()
             prior.body[:, :3] = 0
-            found = triangulate(Rays(origins + moved - centre[:, None, None], directions, weights.swapaxes(1, 2)), prior)
+            found = triangulate(
+                Rays(origins + moved - centre[:, None, None], directions, weights.swapaxes(1, 2)), prior
+            )
             joints[several] = (found[0] + centre[:, None])[several]
             errors[several], scale[several], covariance[several] = (part[several] for part in found[1:])
         hips = midpoint(joints, HIPS)
-        self._learn_size(tracks, scale.clip(0.3, 1.5), covariance[:, 3, 3], unit(hips[:, None] - origins) * shown[..., None])
+        self._learn_size(
+            tracks, scale.clip(0.3, 1.5), covariance[:, 3, 3], unit(hips[:, None] - origins) * shown[..., None]
+        )
 
-        motion.assign(tracks, hips, covariance[:, :3, :3] + _CALIBRATION_SIGMA**2 * np.eye(3), velocity, velocity_covariance)
+        motion.assign(
+            tracks, hips, covariance[:, :3, :3] + _CALIBRATION_SIGMA**2 * np.eye(3), velocity, velocity_covariance
+        )
         pose = (joints - hips[:, None]) / np.where(several, tracks["scale"], scale)[:, None, None]
         kinematics.fit(tracks, smoothing.smooth(tracks, pose), errors, _UP)
         tracks["joint_errors"], tracks["score"] = errors, (rows["scores"] * shown).max(1)
         tracks["seen"] = (rows["seen"] & shown[..., None]).any(1)
         tracks["keypoints"][..., 2] = np.maximum((rows["keypoints"][..., 2] * shown[..., None]).max(1), 0.01)
-        tracks["range_source"] = np.bitwise_or.reduce(rows["range_sources"] * shown, 1) | several * RangeSource.CAMERAS.value
+        tracks["range_source"] = (
+            np.bitwise_or.reduce(rows["range_sources"] * shown, 1) | several * RangeSource.CAMERAS.value
+        )
         fallen = (rows["fallen"] & shown).any(1) & ~tracks["fallen"] & (tracks["pose"][..., 2].max(1) < 0.45)
         tracks["fallen"][fallen], tracks["fall_confidence"][fallen] = True, 1.0
 

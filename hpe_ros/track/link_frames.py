@@ -38,7 +38,11 @@ def link_frames(people: People) -> tuple[np.ndarray, np.ndarray]:
 
     The torso keeps the twist and the sideways lean that REP-155's one waist joint can't hold.
     """
-    turns = Rotation.from_rotvec((people.angles[..., None] * _AXES).reshape(-1, 3)).as_matrix().reshape(len(people), -1, 3, 3)
+    turns = (
+        Rotation.from_rotvec((people.angles[..., None] * _AXES).reshape(-1, 3))
+        .as_matrix()
+        .reshape(len(people), -1, 3, 3)
+    )
     placed = dict(zip(LINK_NAMES, people.rotations.swapaxes(0, 1), strict=True))
     for index, hinge in enumerate(HINGES):
         if hinge.child not in placed:

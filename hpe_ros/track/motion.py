@@ -55,7 +55,11 @@ def start(tracks: np.ndarray, positions: np.ndarray) -> None:
 
 
 def assign(
-    tracks: np.ndarray, positions: np.ndarray, covariances: np.ndarray, velocities: np.ndarray, velocity_covariances: np.ndarray
+    tracks: np.ndarray,
+    positions: np.ndarray,
+    covariances: np.ndarray,
+    velocities: np.ndarray,
+    velocity_covariances: np.ndarray,
 ) -> None:
     """For estimates that are already filtered: a second filter would only add lag."""
     start(tracks, positions)

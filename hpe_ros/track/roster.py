@@ -99,7 +99,9 @@ class Roster:
         self.tracks = table
         return table[:seen_count], table[seen_count:]
 
-    def finish(self, seen_count: int, camera: Pose, up: np.ndarray, floor: Pose | None) -> tuple[Scene, np.ndarray, np.ndarray]:
+    def finish(
+        self, seen_count: int, camera: Pose, up: np.ndarray, floor: Pose | None
+    ) -> tuple[Scene, np.ndarray, np.ndarray]:
         """Ends a frame. Returns its scene, and every track's position and velocity with their covariance."""
         scene, before = Scene(self.stamp, camera, up, floor, np.zeros(3)), self._scene
         if before and (elapsed := scene.stamp - before.stamp) > 0:

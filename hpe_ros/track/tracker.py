@@ -51,7 +51,14 @@ class Tracker:
             return Focus.single_image(self.settings.min_score)
         tracks, shown = self.roster.tracks, expected.in_view
         turned = fallen.turned_looks(tracks, expected, self._elapsed, frame.turns_to_upright)
-        return Focus(expected.boxes[shown], expected.sigmas[shown], tracks["gap"][shown], *turned, self._elapsed, self.settings.min_score)
+        return Focus(
+            expected.boxes[shown],
+            expected.sigmas[shown],
+            tracks["gap"][shown],
+            *turned,
+            self._elapsed,
+            self.settings.min_score,
+        )
 
     def update(self, frame: Frame, expected: forecast.Forecast, detections: Detections) -> People:
         roster = self.roster
@@ -108,7 +115,9 @@ class Tracker:
         rate = np.maximum(1 / (tracks["sightings"] + 1), np.minimum(tracks["gap"], 0.2))
         rate = rate / (1 + tracks["certainty"])  # someone long seen clearly is given longer
         tracks["usual_score"] += (detections.scores - tracks["usual_score"]) * rate
-        tracks["certainty"] = np.minimum(tracks["certainty"] + np.minimum(tracks["gap"], 0.2) * (detections.scores > _CLEAR_SCORE), 3)
+        tracks["certainty"] = np.minimum(
+            tracks["certainty"] + np.minimum(tracks["gap"], 0.2) * (detections.scores > _CLEAR_SCORE), 3
+        )
 
     def _report(self, frame: Frame, seen_count: int) -> People:
         tracks, settings = self.roster.tracks, self.settings

@@ -16,11 +16,15 @@ _USUAL_POSE_GAP = 0.14  # metres between two views' lifted joints
 class Candidates:
     """The fused tracks as one step knows them so far. Each camera's matches sharpen them for the next camera."""
 
-    def __init__(self, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray, gaps: np.ndarray, cameras: int) -> None:
+    def __init__(
+        self, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray, gaps: np.ndarray, cameras: int
+    ) -> None:
         self._positions, self._covariances, self._poses, self._gaps = positions, covariances, poses, gaps
         self.members = np.full((len(positions), cameras), -1)  # for each camera, the index of its sighting
 
-    def match(self, camera: int, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray, before: np.ndarray) -> None:
+    def match(
+        self, camera: int, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray, before: np.ndarray
+    ) -> None:
         """`before` (tracks, sightings) marks the pairs of the last step. Unmatched sightings become new candidates."""
         costs = self._costs(positions, covariances, poses)
         costs[: len(before)] -= _SAME_AS_BEFORE * before
@@ -37,7 +41,10 @@ class Candidates:
         if len(new):
             members = np.full((len(new), self.members.shape[1]), -1)
             members[:, camera] = new
-            self.members, self._gaps = np.concatenate([self.members, members]), np.concatenate([self._gaps, np.zeros(len(new))])
+            self.members, self._gaps = (
+                np.concatenate([self.members, members]),
+                np.concatenate([self._gaps, np.zeros(len(new))]),
+            )
             self._positions = np.concatenate([self._positions, positions[new]])
             self._covariances = np.concatenate([self._covariances, covariances[new]])
             self._poses = np.concatenate([self._poses, poses[new]])
@@ -52,7 +59,11 @@ class Candidates:
         if apart.any():
             costs = self._costs(self._positions[order], self._covariances[order], self._poses[order])[order]
             for senior, junior in order[np.argwhere(np.triu(apart & (costs < _SAME_PERSON_COST)))]:
-                if not (doubles[senior] or doubles[junior] or (np.minimum(self.members[senior], self.members[junior]) >= 0).any()):
+                if not (
+                    doubles[senior]
+                    or doubles[junior]
+                    or (np.minimum(self.members[senior], self.members[junior]) >= 0).any()
+                ):
                     self.members[senior] = np.maximum(self.members[senior], self.members[junior])
                     self.members[junior], doubles[junior] = -1, True
         return doubles

@@ -42,7 +42,9 @@ def build_bodies(directions: np.ndarray, random: Randomness) -> np.ndarray:
 
     chest_forward = trunk_axes(directions)[..., 0]
     neck = unit(bone(mocap.NECK) + chest_forward[:, :, None] * (0.12 + 0.12 * random.normal(1, 1)))
-    face = (skeleton.FACE_SHAPE + 0.04 * random.normal(5, 3)) @ _head_axes(directions, chest_forward, random).swapaxes(-1, -2)
+    face = (skeleton.FACE_SHAPE + 0.04 * random.normal(5, 3)) @ _head_axes(directions, chest_forward, random).swapaxes(
+        -1, -2
+    )
     joints[:, :, skeleton.FACE] = chest + neck * size["neck"] + face * size["head"]
     return joints
 

@@ -8,12 +8,12 @@ from hpe_ros.skeleton import EARS, FACE, HIPS, JOINT_COUNT, LIMB_JOINTS, SHOULDE
 from hpe_ros.train.randomness import Randomness
 
 _PAIRS = [1] + [2] * 8
-_JOINT_NOISE = np.repeat(np.float32([0.4, 0.4, 0.5, 0.8, 1.1, 1.3, 1.1, 1.0, 1.1]), _PAIRS)
+_JOINT_NOISE = np.repeat(np.array([0.4, 0.4, 0.5, 0.8, 1.1, 1.3, 1.1, 1.0, 1.1], np.float32), _PAIRS)
 # Head, shoulders, each arm, hips and each leg: the joints of one part err together.
 _PART = np.array([0, 0, 0, 0, 0, 1, 1, 2, 3, 2, 3, 4, 4, 5, 6, 5, 6])
 _IS_ARM = np.isin(_PART, (2, 3))
 _IS_LEG = np.isin(_PART, (5, 6))
-_SIDE = np.float32([0] + [1, -1] * 8)
+_SIDE = np.array([0] + [1, -1] * 8, np.float32)
 
 
 def observe(joints: np.ndarray, random: Randomness) -> tuple[np.ndarray, np.ndarray]:
@@ -112,8 +112,8 @@ def _face_visibility(joints: np.ndarray, random: Randomness) -> np.ndarray:
     left = unit(joints[:, :, skeleton.LEFT_EAR] - joints[:, :, skeleton.RIGHT_EAR])
     forward = unit(cross(cross(left, joints[:, :, skeleton.NOSE] - ears), left))
     toward = -unit(ears)
-    facing = dot(forward, toward)[..., None] * np.float32([1, 0.8, 0.8, 0, 0])
-    facing += dot(left, toward)[..., None] * np.float32([0, 0.6, -0.6, 1, -1])
+    facing = dot(forward, toward)[..., None] * np.array([1, 0.8, 0.8, 0, 0], np.float32)
+    facing += dot(left, toward)[..., None] * np.array([0, 0.6, -0.6, 1, -1], np.float32)
     margin = facing + 0.3 + 0.15 * random.normal(1) + 0.15 * random.drift(0.05, 1, 5)
     return np.maximum((0.5 + margin * random.uniform(1, 5, 1)).clip(0, 1), random.chance(0.15, 1))
 

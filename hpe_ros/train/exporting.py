@@ -8,12 +8,25 @@ import torch
 from torch import Tensor
 
 
-def to_onnx(network: torch.nn.Module, example: tuple[Tensor, ...], inputs: list[str], outputs: list[str], any_batch: bool = False) -> onnx.ModelProto:
+def to_onnx(
+    network: torch.nn.Module,
+    example: tuple[Tensor, ...],
+    inputs: list[str],
+    outputs: list[str],
+    any_batch: bool = False,
+) -> onnx.ModelProto:
     file, axes = io.BytesIO(), {name: {0: "batch"} for name in inputs + outputs} if any_batch else None
     with warnings.catch_warnings():
         # This exporter warns that it is the older one; the newer needs another package.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            network.eval(), example, file, input_names=inputs, output_names=outputs, opset_version=17, dynamic_axes=axes, dynamo=False,  # type: ignore[arg-type]
+            network.eval(),
+            example,
+            file,  # type: ignore[arg-type]
+            input_names=inputs,
+            output_names=outputs,
+            opset_version=17,
+            dynamic_axes=axes,
+            dynamo=False,
         )
     return onnx.load_from_string(file.getvalue())

@@ -53,7 +53,8 @@ def train_lifter(mocap_file: Path, output: Path, steps: int, seed: int) -> dict[
 
 
 def _optimisers(network: LifterNetwork) -> list[torch.optim.Optimizer]:
-    matrices, others = [], []
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
     for name, parameter in network.named_parameters():
         inner = parameter.ndim == 2 and not name.startswith(("embed", "head"))
         (matrices if inner else others).append(parameter)

@@ -20,9 +20,7 @@ _LONGEST_FRAME = 0.2  # a frame after a gap holds no more evidence than any othe
 class Residual(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.branch = nn.Sequential(
-            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH)
-        )
+        self.branch = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH))
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.branch(x)

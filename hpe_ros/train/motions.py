@@ -64,7 +64,7 @@ def _limbs(random: Randomness, upper: tuple, lower: tuple, scatter: tuple[float,
     """Both limbs near these directions of the left one's bones, in the trunk's frame."""
     typical = np.array([upper, upper, lower, lower], np.float32)
     alike = random.normal(2, 3).repeat(2, 2) * 0.8 + random.normal(4, 3) * 0.6
-    varied = (alike + 0.2 * random.drift(0.5, 3, 4, 3)) * np.repeat(np.float32(scatter), 2)[:, None]
+    varied = (alike + 0.2 * random.drift(0.5, 3, 4, 3)) * np.repeat(np.array(scatter, np.float32), 2)[:, None]
     return (typical + varied) * _RIGHT_SIDE
 
 

@@ -33,7 +33,9 @@ _CHECKPOINT_SECONDS = 60.0
 _WARM_UP_SHARE = 0.03
 
 
-def train_pose(data: list[str], folder: Path | None, output: Path, options: TrainingSettings, sources: SourceSettings) -> dict:
+def train_pose(
+    data: list[str], folder: Path | None, output: Path, options: TrainingSettings, sources: SourceSettings
+) -> dict:
     """Work files go in a folder beside `output`. Returns the new network's figures, and its teacher's."""
     work = output.with_suffix(".training")
     labelled = Path(data[0]).suffix.lower() == ".json"
@@ -72,10 +74,16 @@ def _model_labels(data: list[str], options: TrainingSettings, sources: SourceSet
     teacher = Settings(options.teacher or Settings.model)
     files = [(Path(name).resolve(), Path(name).stat().st_mtime_ns) if Path(name).exists() else name for name in data]
     folder = work / f"labels-{hashlib.sha256(repr((files, teacher, sources, options.frames)).encode()).hexdigest()[:8]}"
-    return folder / "labels.json" if (folder / "labels.json").exists() else label_recordings(data, teacher, sources, folder, options.frames)
+    return (
+        folder / "labels.json"
+        if (folder / "labels.json").exists()
+        else label_recordings(data, teacher, sources, folder, options.frames)
+    )
 
 
-def _split(pictures: list[Picture], entries: list[dict], options: TrainingSettings) -> tuple[list[Picture], list[Picture]]:
+def _split(
+    pictures: list[Picture], entries: list[dict], options: TrainingSettings
+) -> tuple[list[Picture], list[Picture]]:
     """Neighbouring frames are nearly alike, so a recording is split by time. Other pictures are split at random."""
     groups: dict[str | None, list[int]] = {}
     for index, entry in enumerate(entries):
@@ -90,7 +98,9 @@ def _split(pictures: list[Picture], entries: list[dict], options: TrainingSettin
     return training, [pictures[index] for index in sorted(held)]
 
 
-def _sizes(training: list[Picture], validation: list[Picture], options: TrainingSettings) -> tuple[tuple[int, int], int]:
+def _sizes(
+    training: list[Picture], validation: list[Picture], options: TrainingSettings
+) -> tuple[tuple[int, int], int]:
     """The network's input and the crops' side. Decoding every picture also refuses a bad one before training."""
     extents, people = [], []
     for picture in tqdm(training + validation, "checking", unit="picture", delay=1):
@@ -112,7 +122,11 @@ def _fit(batches: Batches, options: TrainingSettings, work: Path, recipe: str) -
     workers = max(len(os.sched_getaffinity(0)) - 1, 0) if device == "cuda" else 0
     loader = torch.utils.data.DataLoader(batches, None, sampler=range(len(losses), options.steps), num_workers=workers)  # type: ignore[arg-type,var-annotated]
     # Without hardware for it, bfloat16 is emulated and many times slower.
-    mixed = torch.cuda.is_bf16_supported(including_emulation=False) if device == "cuda" else "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    mixed = (
+        torch.cuda.is_bf16_supported(including_emulation=False)
+        if device == "cuda"
+        else "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    )
     with tqdm(loader, "training", options.steps, unit="step", initial=len(losses), mininterval=2) as progress:
         for batch in progress:
             crops, targets, weights = (part.to(device) for part in batch)

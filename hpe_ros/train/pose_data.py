@@ -43,13 +43,16 @@ def pictures_of(labels: CocoLabels) -> list[Picture]:
 class Batches:
     """Batch number `step` is always the same, so a resumed run goes on as if it had never stopped."""
 
-    def __init__(self, pictures: list[Picture], size: tuple[int, int], crop: int, batch: int, seed: int, augment: float) -> None:
+    def __init__(
+        self, pictures: list[Picture], size: tuple[int, int], crop: int, batch: int, seed: int, augment: float
+    ) -> None:
         self._pictures, self._size, self._crop = pictures, size, crop
         self._batch, self._seed, self._augment = batch, seed, augment
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Crops (B, crop, crop, 3), target maps and weights."""
-        rng, samples = np.random.default_rng([self._seed, step]), []
+        rng = np.random.default_rng([self._seed, step])
+        samples: list[tuple[np.ndarray, ...]] = []
         while len(samples) < self._batch:
             picture = self._pictures[rng.integers(len(self._pictures))]
             image = read_image(picture.file, images.decode_colour)
@@ -64,7 +67,9 @@ class Batches:
         zoom = (self._size / extent).min() * np.exp(self._augment * rng.uniform(-0.3, 0.3))
         middle = rng.uniform(0, extent)
         if len(labels.boxes) and rng.random() < _ON_A_PERSON:
-            middle = boxes.centres(labels.boxes[rng.integers(len(labels.boxes))]) + rng.uniform(-0.4, 0.4, 2) * side / zoom
+            middle = (
+                boxes.centres(labels.boxes[rng.integers(len(labels.boxes))]) + rng.uniform(-0.4, 0.4, 2) * side / zoom
+            )
         mirrored = rng.random() < 0.5 * min(self._augment, 1)
         turn = cv2.getRotationMatrix2D((0, 0), self._augment * rng.normal(0, 4), zoom)[:, :2] * (1 - 2 * mirrored, 1)
         shift = side / 2 - turn @ middle
@@ -85,7 +90,9 @@ class Batches:
     def _recoloured(self, crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Mixing the channels keeps the network from learning who wears what."""
         strength = self._augment
-        mix = np.eye(3) * np.exp(strength * rng.normal(0, 0.2)) + strength * rng.normal(0, 0.12, (3, 3)) @ (np.eye(3) - 1 / 3)
+        mix = np.eye(3) * np.exp(strength * rng.normal(0, 0.2)) + strength * rng.normal(0, 0.12, (3, 3)) @ (
+            np.eye(3) - 1 / 3
+        )
         if rng.random() < 0.2 * strength:
             mix = mix[rng.permutation(3)]
         return cv2.transform(crop, np.c_[mix, strength * (rng.normal(0, 12) + rng.normal(0, 4, 3))])

@@ -4,6 +4,7 @@ There is a heat map for people's centres and one for each joint. Near a joint, o
 centre, fields point at that person's box and joints, and so say which joints are whose.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from hpe_ros.skeleton import JOINT_COUNT
 STRIDE = 8
 MOST_PEOPLE = 100
 _EDGES = np.cumsum([0, 1 + JOINT_COUNT, 2 * JOINT_COUNT, 4 + 2 * JOINT_COUNT, JOINT_COUNT]).tolist()
-HEAT, OFFSETS, FIELDS, VISIBILITY = (slice(a, b) for a, b in zip(_EDGES, _EDGES[1:], strict=False))
+HEAT, OFFSETS, FIELDS, VISIBILITY = (slice(a, b) for a, b in itertools.pairwise(_EDGES))
 CHANNELS = _EDGES[-1]
 OFFSET_UNIT, FIELD_UNIT = 8.0, 32.0  # pixels
 
@@ -38,7 +39,9 @@ class Labels:
 def draw_targets(labels: Labels, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
     """The ideal maps (CHANNELS, rows, columns), and how much each value counts."""
     maps, weights = np.zeros((2, CHANNELS, height // STRIDE, width // STRIDE), np.float32)
-    cells = np.stack(np.meshgrid(np.arange(maps.shape[2]), np.arange(maps.shape[1])), -1) * STRIDE + np.float32(STRIDE / 2)
+    cells = np.stack(np.meshgrid(np.arange(maps.shape[2]), np.arange(maps.shape[1])), -1) * STRIDE + np.float32(
+        STRIDE / 2
+    )
     weights[HEAT] = 1
     for left, top, right, bottom in (labels.ignored.clip(0) / STRIDE).astype(int):
         weights[HEAT, top : bottom + 1, left : right + 1] = 0
@@ -68,7 +71,10 @@ def draw_targets(labels: Labels, width: int, height: int) -> tuple[np.ndarray, n
         weights[channel, row[joint], column[joint]] = (strength * (STRIDE / sigmas[owner]) ** 3)[joint]
     owner, row, column, strength = owner[~joint], row[~joint], column[~joint], strength[~joint]
     strength = (strength * (STRIDE / sigmas[owner]) ** 2)[:, None]
-    aims = np.concatenate([labels.boxes.reshape(-1, 2, 2), labels.keypoints[..., :2]], 1)[owner] - cells[row, column][:, None]
+    aims = (
+        np.concatenate([labels.boxes.reshape(-1, 2, 2), labels.keypoints[..., :2]], 1)[owner]
+        - cells[row, column][:, None]
+    )
     known = np.c_[np.full((len(owner), 2), 4.0), shown[owner]].repeat(2, 1)
     maps[FIELDS, row, column] = (aims.reshape(len(owner), FIELDS.stop - FIELDS.start) * (known > 0)).T / FIELD_UNIT
     weights[FIELDS, row, column] = (known * strength * _SIZE_A_CELL / np.maximum(sizes[owner, None], 30)).T
@@ -84,9 +90,15 @@ def loss(maps: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     focal = -torch.where(peak, (1 - chance) ** 2 * log_chance, (1 - heat) ** 4 * chance**2 * (log_chance - logits))
     focal = focal * weights[:, HEAT]
     people = peak[:, 0].sum().clamp(min=1)
-    seen = torch.nn.functional.binary_cross_entropy_with_logits(maps[:, VISIBILITY], targets[:, VISIBILITY], weights[:, VISIBILITY], reduction="sum")
-    offsets, fields = (((maps[:, part] - targets[:, part]).abs() * weights[:, part]).sum() for part in (OFFSETS, FIELDS))
-    return (2 * focal[:, 0].sum() + (0.5 * focal[:, 1:].sum() + 0.05 * offsets + 0.3 * fields + 0.15 * seen) / JOINT_COUNT) / people
+    seen = torch.nn.functional.binary_cross_entropy_with_logits(
+        maps[:, VISIBILITY], targets[:, VISIBILITY], weights[:, VISIBILITY], reduction="sum"
+    )
+    offsets, fields = (
+        ((maps[:, part] - targets[:, part]).abs() * weights[:, part]).sum() for part in (OFFSETS, FIELDS)
+    )
+    return (
+        2 * focal[:, 0].sum() + (0.5 * focal[:, 1:].sum() + 0.05 * offsets + 0.3 * fields + 0.15 * seen) / JOINT_COUNT
+    ) / people
 
 
 def decode(maps: Tensor, logits: bool = True) -> Tensor:
@@ -106,7 +118,9 @@ def decode(maps: Tensor, logits: bool = True) -> Tensor:
     centres = chance(maps[None, :1])
     peaks = centres * (centres >= torch.nn.functional.max_pool2d(centres, 3, 1, 1))
     scores, cells = peaks.reshape(-1).topk(min(MOST_PEOPLE, area))
-    places = torch.from_numpy(np.mgrid[:rows, :columns][::-1].reshape(2, -1).T * np.float32(STRIDE) + STRIDE / 2).float()
+    places = torch.from_numpy(
+        np.mgrid[:rows, :columns][::-1].reshape(2, -1).T * np.float32(STRIDE) + STRIDE / 2
+    ).float()
     aims = at(span(FIELDS), cells[:, None]).reshape(-1, 2 + JOINT_COUNT, 2) * FIELD_UNIT + places[cells][:, None]
     corners, guesses = aims[:, :2], aims[:, 2:, None]
     size = torch.maximum(*(corners[:, 1] - corners[:, 0]).unbind(1)).clamp(min=STRIDE)[:, None, None, None]

@@ -32,13 +32,20 @@ def plot_losses(losses: list[float], path: Path) -> None:
 
 
 def compare(
-    labels: CocoLabels, pictures: list[Picture], held_back: bool, student: Path, teacher: str, teacher_ms: float | None, work: Path
+    labels: CocoLabels,
+    pictures: list[Picture],
+    held_back: bool,
+    student: Path,
+    teacher: str,
+    teacher_ms: float | None,
+    work: Path,
 ) -> dict:
     """`teacher_ms` is given where the labels are the teacher's own; accuracy is then agreement with it."""
     chosen = {picture.id: picture.file for picture in pictures}
     part = replace(labels, files=chosen, people=[person for person in labels.people if person["image_id"] in chosen])
     report: dict = {
-        "measured on": f"{len(pictures)} {'held-back' if held_back else 'training'} pictures, " + ("model-labelled" if teacher_ms else "with your labels"),
+        "measured on": f"{len(pictures)} {'held-back' if held_back else 'training'} pictures, "
+        + ("model-labelled" if teacher_ms else "with your labels"),
         student.name: _figures(part, str(student), work),
     }
     if teacher_ms:

@@ -55,7 +55,9 @@ class Trunk(nn.Module):
         stem, levels, _ = SIZES[size]
         self.widths = [width for width, _ in levels]
         self.stem = nn.Sequential(_convolution(3, stem[0], 3, 2), _convolution(stem[0], stem[1], 3, 2))
-        self.levels = nn.ModuleList(Level(inputs, *level) for inputs, level in zip([stem[1], *self.widths], levels, strict=False))
+        self.levels = nn.ModuleList(
+            Level(inputs, *level) for inputs, level in zip([stem[1], *self.widths], levels, strict=False)
+        )
 
     def forward(self, x: Tensor) -> list[Tensor]:
         features = [self.stem(x)]

@@ -24,7 +24,9 @@ _SURE_JOINT = 0.35
 _LEAD_IN_SECONDS = 1.0  # before a track starts, its person may already be in view
 
 
-def label_recordings(names: list[str], teacher: Settings, sources: SourceSettings, folder: Path, most_frames: int) -> Path:
+def label_recordings(
+    names: list[str], teacher: Settings, sources: SourceSettings, folder: Path, most_frames: int
+) -> Path:
     """Writes the frames and labels.json, in COCO's form, into `folder`. Doubtful people become regions to ignore."""
     (folder / "images").mkdir(parents=True, exist_ok=True)
     images: list[dict] = []
@@ -41,8 +43,12 @@ def label_recordings(names: list[str], teacher: Settings, sources: SourceSetting
                 raise HpeError(step.reason)
             assert step.frame.image is not None
             number, (height, width) = len(images), step.frame.image.shape[:2]
-            (folder / f"images/{number:08}.jpg").write_bytes(cv2.imencode(".jpg", step.frame.image, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes())
-            images.append({"id": number, "file_name": f"{number:08}.jpg", "width": width, "height": height, "recording": name})
+            (folder / f"images/{number:08}.jpg").write_bytes(
+                cv2.imencode(".jpg", step.frame.image, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+            )
+            images.append(
+                {"id": number, "file_name": f"{number:08}.jpg", "width": width, "height": height, "recording": name}
+            )
             people += _annotations(step, number)
             stamps.append(step.frame.stamp)
             stills |= set() if step.frame.continues else {number}
@@ -83,5 +89,11 @@ def _with_doubts_ignored(people: list[dict], first: int, stamps: np.ndarray, sti
             x, y, width, height = person["bbox"]
             for earlier in np.flatnonzero(abs(stamps[index] - stamps[:index]) <= _LEAD_IN_SECONDS).tolist():
                 reach = height * abs(stamps[index] - stamps[earlier])  # a walker covers about their height a second
-                regions.append({"image_id": first + earlier, "iscrowd": 1, "bbox": [x - reach, y - reach / 3, width + 2 * reach, height + 2 * reach / 3]})
+                regions.append(
+                    {
+                        "image_id": first + earlier,
+                        "iscrowd": 1,
+                        "bbox": [x - reach, y - reach / 3, width + 2 * reach, height + 2 * reach / 3],
+                    }
+                )
     return people + regions

@@ -101,7 +101,11 @@ def going_down(seconds, vanishes_at=np.inf, rises_at=np.inf):
 
 def test_a_fall_is_an_event_and_a_state_until_the_person_gets_up():
     log, frames = EventLog(), watch(going_down(0.8, rises_at=4), 8)
-    assert [event.kind for *_, people in frames for event in log.update(people) if not event.gesture] == ["appeared", "fell", "got_up"]
+    assert [event.kind for *_, people in frames for event in log.update(people) if not event.gesture] == [
+        "appeared",
+        "fell",
+        "got_up",
+    ]
     assert all(people.fallen[0] for time, _, people in frames if 2.5 < time < 4)
 
 

@@ -33,7 +33,9 @@ def test_rtmo_is_decoded_in_the_images_own_pixels(tmp_path):
 
 def test_free_and_fixed_yolo_exports_find_the_same_people(data, sample_images):
     free, fixed = (
-        load_detector(replace(FULL, model=str(data / "models" / name)), print).detect(sample_images[45], Focus.single_image(0.4))
+        load_detector(replace(FULL, model=str(data / "models" / name)), print).detect(
+            sample_images[45], Focus.single_image(0.4)
+        )
         for name in ("yolo11n-pose.onnx", "yolo11n-pose-640.onnx")
     )
     assert (free.scores > 0.5).sum() == 2
@@ -63,7 +65,11 @@ def test_an_end_to_end_yolo_export_is_read(data, sample_images, tmp_path):
     rows = build.op("Gather", rows, build.top(build.op("Gather", rows, 4, axis=1), [300])[1], axis=0)
     layout = np.insert(np.eye(56), 5, 0, 1)
     layout[:4, :4] = [[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]]
-    model.graph.output[0].CopyFrom(helper.make_tensor_value_info(build.op("Reshape", build.op("MatMul", rows, layout), [1, 300, 57]), 1, [1, 300, 57]))
+    model.graph.output[0].CopyFrom(
+        helper.make_tensor_value_info(
+            build.op("Reshape", build.op("MatMul", rows, layout), [1, 300, 57]), 1, [1, 300, 57]
+        )
+    )
     onnx.save(model, tmp_path / "yolo26.onnx")
     ends, plain = (
         load_detector(replace(FULL, model=str(path)), print).detect(sample_images[45], Focus.single_image(0.4))
@@ -75,7 +81,12 @@ def test_an_end_to_end_yolo_export_is_read(data, sample_images, tmp_path):
 def test_what_is_no_pose_model_is_refused_with_the_cause(tmp_path):
     (tmp_path / "text.onnx").write_text("version https://git-lfs.github.com/spec/v1")
     (tmp_path / "empty.onnx").touch()
-    cases = {"rtmo_s": "Did you mean rtmo-s", tmp_path / "text.onnx": "as an ONNX model", tmp_path / "empty.onnx": "no RTMO", WEIGHTS: "no RTMO"}
+    cases = {
+        "rtmo_s": "Did you mean rtmo-s",
+        tmp_path / "text.onnx": "as an ONNX model",
+        tmp_path / "empty.onnx": "no RTMO",
+        WEIGHTS: "no RTMO",
+    }
     for model, cause in cases.items():
         with pytest.raises(HpeError, match=cause):
             load_detector(Settings(str(model)), print)

@@ -31,7 +31,16 @@ class Rectangles:
         for x, y, width, height, _ in cv2.connectedComponentsWithStats((canvas[..., 2] > 190).astype(np.uint8))[2][1:]:
             if height >= 24:
                 keypoints = np.c_[FIGURE * (width, height) + (x, y), np.full(17, 0.9)]
-                rows.append([x, y, x + width, y + height, 0.9 if height >= 56 else 0.05 if height < 30 else 0.2, *keypoints.ravel()])
+                rows.append(
+                    [
+                        x,
+                        y,
+                        x + width,
+                        y + height,
+                        0.9 if height >= 56 else 0.05 if height < 30 else 0.2,
+                        *keypoints.ravel(),
+                    ]
+                )
         return np.reshape(rows, (-1, 56))
 
 
@@ -46,7 +55,10 @@ def run(scene, frames, profile="far", fixed_size=None, size=(1920, 1080), pose=N
     network = Rectangles(fixed_size)
     pipeline = Pipeline(Settings(profile=profile), loader=lambda *_: Search(network, profile, 0.1))
     camera = Camera(*size, 1000.0, 1000.0, size[0] / 2, size[1] / 2)
-    results = [pipeline.step(Frame(i / 30, camera, picture(scene(i), size), pose=pose, floor=pose and floor_under(pose))) for i in range(frames)]
+    results = [
+        pipeline.step(Frame(i / 30, camera, picture(scene(i), size), pose=pose, floor=pose and floor_under(pose)))
+        for i in range(frames)
+    ]
     return results, network.pages
 
 
@@ -70,7 +82,9 @@ def test_someone_near_is_reported_in_the_frame_they_step_in(profile):
 
 @pytest.mark.parametrize("size", [(640, 480), (1080, 1920), (3840, 2160), (2000, 120)])
 def test_a_single_image_gets_the_full_search(size):
-    people = [(x, y, 44) for x in np.linspace(3, size[0] - 20, 7) for y in np.linspace(2, size[1] - 47, 2 + size[1] // 500)]
+    people = [
+        (x, y, 44) for x in np.linspace(3, size[0] - 20, 7) for y in np.linspace(2, size[1] - 47, 2 + size[1] // 500)
+    ]
     assert len(run(lambda _: people, 1, size=size)[0][0]) == len(people)
 
 
@@ -103,4 +117,6 @@ def test_a_turned_view_maps_back_to_where_it_was_painted_from(turns):
     target = Rectangle(10, 20, *((170, 260) if turns % 2 else (250, 180)))
     view = View(Rectangle(100, 40, 220, 120), target, turns)
     rows, columns = np.nonzero(Page(320, 320, [view]).paint(image)[0, ..., 0] > 200)
-    assert np.reshape(view.page_to_image(), (2, 3)) @ (columns.mean() + 0.5, rows.mean() + 0.5, 1) == pytest.approx((120, 60), abs=0.1)
+    assert np.reshape(view.page_to_image(), (2, 3)) @ (columns.mean() + 0.5, rows.mean() + 0.5, 1) == pytest.approx(
+        (120, 60), abs=0.1
+    )

@@ -29,7 +29,10 @@ def test_the_floor_corrects_the_range_of_short_and_tall_adults(height):
     def scene(time):
         return [walker((7, -1), (-0.8, 0.3), time, height=height)]
 
-    with_floor, alone = (abs(range_errors(watch(scene, 4, mount(height=1.8, pitch=10), floor=f), (0, 0, 1.8), 1)).mean() for f in (True, False))
+    with_floor, alone = (
+        abs(range_errors(watch(scene, 4, mount(height=1.8, pitch=10), floor=f), (0, 0, 1.8), 1)).mean()
+        for f in (True, False)
+    )
     assert with_floor < 0.7 * alone
 
 
@@ -48,14 +51,20 @@ MISLEADING_FLOORS = {
     "jumping": {"scene": lambda time: [body(5, 0.5, floor=0.4 * max(np.sin(5 * time - 3), 0))]},
     "climbing stairs": {"scene": lambda time: [walker((4, 0.5), (0.5, 0), time, floor=0.3 * max(time - 1, 0))]},
     "descending stairs": {"scene": lambda time: [walker((4, 0.5), (0.5, 0), time, floor=-0.3 * max(time - 1, 0))]},
-    "pitching": {"scene": lambda _: [body(12, 1)], "pose": lambda time: mount(pitch=2 * np.sin(6 * time)), "told": mount()},
+    "pitching": {
+        "scene": lambda _: [body(12, 1)],
+        "pose": lambda time: mount(pitch=2 * np.sin(6 * time)),
+        "told": mount(),
+    },
 }
 
 
 @pytest.mark.parametrize("case", MISLEADING_FLOORS)
 def test_a_floor_that_is_not_as_told_is_no_worse_than_size_alone(case):
     """The people have exactly the assumed height, so size alone is at its best, and the floor can only add noise."""
-    with_floor, alone = (abs(range_errors(watch(seconds=5, floor=floor, **MISLEADING_FLOORS[case]))).mean() for floor in (True, False))
+    with_floor, alone = (
+        abs(range_errors(watch(seconds=5, floor=floor, **MISLEADING_FLOORS[case]))).mean() for floor in (True, False)
+    )
     assert with_floor < alone + 0.015
 
 
@@ -73,18 +82,24 @@ def test_the_truth_is_inside_the_interval_for_a_random_population():
         _, bodies, people = watch(lambda _: [body(*place, height)], 0.3, rate=10, seed=seed, floor=seed % 2)[-1]  # noqa: B023
         miss = people.positions[0] - hips(bodies[0])
         inside.append(abs(miss[0]) < 1.96 * np.sqrt(people.covariances[0, 0, 0]))
-    assert 0.88 < np.mean(inside)
+    assert np.mean(inside) > 0.88
 
 
 def test_an_assumed_lens_widens_the_covariance():
-    known, assumed = (watch(lambda _: [body(5, 0)], 0.1, camera=replace(CAMERA, calibrated=c))[-1][2] for c in (True, False))
+    known, assumed = (
+        watch(lambda _: [body(5, 0)], 0.1, camera=replace(CAMERA, calibrated=c))[-1][2] for c in (True, False)
+    )
     assert np.sqrt(known.covariances[0, 0, 0]) < 0.4
     assert np.sqrt(assumed.covariances[0, 0, 0]) > 1.1
 
 
 @pytest.mark.parametrize(
     "lens",
-    [{"distortion": (-0.3, 0.1)}, {"model": "equidistant", "fx": 420.0, "fy": 420.0}, {"model": "rational_polynomial", "distortion": (0.5, -2.6, 0, 0, 1.5, 0.4, -2.45, 1.43)}],
+    [
+        {"distortion": (-0.3, 0.1)},
+        {"model": "equidistant", "fx": 420.0, "fy": 420.0},
+        {"model": "rational_polynomial", "distortion": (0.5, -2.6, 0, 0, 1.5, 0.4, -2.45, 1.43)},
+    ],
 )
 def test_distortion_is_honoured_at_the_edge_of_the_image(lens):
     _, bodies, people = watch(lambda _: [body(4, 2.4)], 1, camera=replace(CAMERA, **lens), floor=False)[-1]
@@ -108,7 +123,9 @@ def noisy_depth(millimetres, board=False):
 @pytest.mark.parametrize("millimetres", [True, False])
 @pytest.mark.parametrize("board", [False, True], ids=["clear", "half behind a board"])
 def test_depth_gives_the_position_and_height_despite_holes_and_occluders(millimetres, board):
-    _, bodies, people = watch(lambda _: [body(3.5, 0, height=1.5)], 1, rate=10, floor=False, depth=noisy_depth(millimetres, board))[-1]
+    _, bodies, people = watch(
+        lambda _: [body(3.5, 0, height=1.5)], 1, rate=10, floor=False, depth=noisy_depth(millimetres, board)
+    )[-1]
     assert np.linalg.norm(people.positions[0] - hips(bodies[0])) < 0.05
     assert np.linalg.norm(people.joints[0] - bodies[0], axis=1).max() < 0.15
     assert people.heights[0] == pytest.approx(1.5, abs=0.06)
@@ -116,13 +133,21 @@ def test_depth_gives_the_position_and_height_despite_holes_and_occluders(millime
 
 
 def test_someone_in_front_does_not_pull_the_person_behind_forward():
-    _, bodies, people = watch(lambda _: [body(4.5, 0.12), body(3, 0)], 1, rate=10, floor=False, depth=noisy_depth(True))[-1]
+    _, bodies, people = watch(
+        lambda _: [body(4.5, 0.12), body(3, 0)], 1, rate=10, floor=False, depth=noisy_depth(True)
+    )[-1]
     assert people.positions == pytest.approx(hips(np.array(bodies)), abs=0.2)
 
 
 def test_depth_arriving_late_moves_the_person_but_gives_them_no_speed():
     depth = noisy_depth(True)
-    frames = watch(lambda _: [body(3.5, 0, height=1.4)], 2, rate=10, floor=False, depth=lambda t, *rest: depth(t, *rest) if t > 1 else None)
+    frames = watch(
+        lambda _: [body(3.5, 0, height=1.4)],
+        2,
+        rate=10,
+        floor=False,
+        depth=lambda t, *rest: depth(t, *rest) if t > 1 else None,
+    )
     assert abs(range_errors(frames)[-1]) < 0.02
     assert max(np.linalg.norm(people.velocities) for time, _, people in frames if time > 0.9) < 0.2
 
@@ -130,5 +155,7 @@ def test_depth_arriving_late_moves_the_person_but_gives_them_no_speed():
 def test_without_a_pose_up_is_learnt_from_the_people():
     pose, pipeline, detector = mount(height=3.5, pitch=25), Pipeline(), Detector()
     for time in np.arange(0, 4, 0.1):
-        people = pipeline.step(Frame(time, CAMERA, detections=detector([walker((10, 1), (-1.2, 0), time), body(6, -1)], pose)))
+        people = pipeline.step(
+            Frame(time, CAMERA, detections=detector([walker((10, 1), (-1.2, 0), time), body(6, -1)], pose))
+        )
     assert np.degrees(np.arccos(people.scene.up @ pose.rotation[2])) < 5

@@ -47,7 +47,9 @@ def test_captured_painting_follows_each_frames_views(street):
 def test_rtmos_graph_runs(runtime, tmp_path):
     import rtmo_stand_in
 
-    network = load_network(PoseModel.inspect(rtmo_stand_in.write(tmp_path / "rtmo.onnx")), Settings(runtime=runtime), print)
+    network = load_network(
+        PoseModel.inspect(rtmo_stand_in.write(tmp_path / "rtmo.onnx")), Settings(runtime=runtime), print
+    )
     whole = Rectangle(0, 0, 640, 640)
     rows = network.read(rtmo_stand_in.picture([(104, 136), (488, 200)]), [Page(640, 640, [View(whole, whole)])])[0]
     assert (rows[:, 4] > 0.3).sum() == 2
@@ -71,5 +73,9 @@ def test_a_1080p_stream_is_tracked_and_its_times_are_printed(runtime, yolo, stre
         started = time.perf_counter()
         people = pipeline.step(Frame(index / 7, camera, image))
         times.append((time.perf_counter() - started, *pipeline.timings.values()))
-    print(f"\n{pipeline.detector.description}, {profile}: step, {', '.join(pipeline.timings)} =", (1000 * np.mean(times[1:], 0)).round(2), "ms")
+    print(
+        f"\n{pipeline.detector.description}, {profile}: step, {', '.join(pipeline.timings)} =",
+        (1000 * np.mean(times[1:], 0)).round(2),
+        "ms",
+    )
     assert len(people) >= 3

@@ -26,7 +26,12 @@ WHOLE = Rectangle(0, 0, 640, 640)
 def on_cpu_tensors(graph, size=(640, 640), spoil=0.0):
     """The GPU's buffers and painting, with ONNX Runtime where the engine would be."""
     session = onnxruntime.InferenceSession(graph)
-    return DevicePages(lambda page: torch.from_numpy(session.run([CANDIDATES], {PAGE: page.numpy()})[0]) * (1 + spoil), size, "cpu", "test")
+    return DevicePages(
+        lambda page: torch.from_numpy(session.run([CANDIDATES], {PAGE: page.numpy()})[0]) * (1 + spoil),
+        size,
+        "cpu",
+        "test",
+    )
 
 
 @pytest.fixture
@@ -46,7 +51,10 @@ def test_the_device_paints_the_page_that_opencv_paints(sample_images):
         View(Rectangle(100, 200, 400, 300), Rectangle(0, 230, 60, 410), turns=1),
     ]
     device = DevicePages(lambda page: page[0].float(), (640, 416), "cpu", "test")
-    for image, page in ((sample_images[45], Page(640, 416, views)), (sample_images[9][:400], Page(640, 416, views[1:]))):
+    for image, page in (
+        (sample_images[45], Page(640, 416, views)),
+        (sample_images[9][:400], Page(640, 416, views[1:])),
+    ):
         assert np.percentile(abs(device.read(image, [page])[0] - page.paint(image)[0]), 99.8) <= 1
 
 
@@ -57,7 +65,10 @@ def test_rtmo_with_a_fixed_nms_finds_what_its_own_nms_finds(rtmo, count):
     graph = gpu.engine_graph(rtmo, 0.1, half=False)
     assert "NonMaxSuppression" in {node.op_type for node in onnx.load(rtmo.path).graph.node}
     assert "NonMaxSuppression" not in {node.op_type for node in onnx.load_from_string(graph).graph.node}
-    original, fixed = (rows[rows[:, 4] > 0.1] for rows in (n.read(image, [page])[0] for n in (CpuPages(rtmo, FULL), on_cpu_tensors(graph))))
+    original, fixed = (
+        rows[rows[:, 4] > 0.1]
+        for rows in (n.read(image, [page])[0] for n in (CpuPages(rtmo, FULL), on_cpu_tensors(graph)))
+    )
     assert len(original) >= count / 2
     assert fixed == pytest.approx(original, abs=1e-3)
 
@@ -68,7 +79,10 @@ def test_half_precision_keeps_the_joints_on_real_footage(fixed_yolo, sample_imag
     convolutions = [node for node in onnx.load_from_string(graph).graph.node if node.op_type == "Conv"]
     assert sum(node.output[0].endswith("/half") for node in convolutions) > 0.85 * len(convolutions)
     page = Page(640, 640, [View(Rectangle(0, 0, 884, 497), Rectangle(0, 0, 640, 360))])
-    full, half = (rows[rows[:, 4] > 0.3] for rows in (n.read(sample_images[45], [page])[0] for n in (CpuPages(fixed_yolo, FULL), on_cpu_tensors(graph))))
+    full, half = (
+        rows[rows[:, 4] > 0.3]
+        for rows in (n.read(sample_images[45], [page])[0] for n in (CpuPages(fixed_yolo, FULL), on_cpu_tensors(graph)))
+    )
     assert len(full) == 2
     assert half == pytest.approx(full, abs=0.5)
 
@@ -76,8 +90,14 @@ def test_half_precision_keeps_the_joints_on_real_footage(fixed_yolo, sample_imag
 @pytest.mark.parametrize("family", ["rtmo", "yolo"])
 def test_tensorrt_rtx_builds_a_real_engine(family, request):
     trt = pytest.importorskip("tensorrt_rtx")
-    model = request.getfixturevalue("rtmo") if family == "rtmo" else PoseModel.inspect(Path(request.getfixturevalue("yolo")))
-    assert len(engines.build_engine(trt, gpu.engine_graph(model, 0.1, half=True))) > (10**6 if family == "yolo" else 10**3)
+    model = (
+        request.getfixturevalue("rtmo")
+        if family == "rtmo"
+        else PoseModel.inspect(Path(request.getfixturevalue("yolo")))
+    )
+    assert len(engines.build_engine(trt, gpu.engine_graph(model, 0.1, half=True))) > (
+        10**6 if family == "yolo" else 10**3
+    )
     with pytest.raises(HpeError, match="can't read the model"):
         engines.build_engine(trt, b"not a graph")
 

@@ -29,7 +29,10 @@ def fused(scene, seconds, poses, rates=None, offsets=None, dies_at=np.inf, seed=
 @pytest.mark.parametrize("seed", range(4))
 def test_overlapping_cameras_triangulate_each_person_once(seed):
     rng = np.random.default_rng(seed)
-    crowd = [body(x + rng.normal(0, 0.2), y, rng.uniform(0, 360), rng.uniform(1.55, 1.9)) for x, y in ((4, -1), (5, 0.3), (6, -0.6), (4.3, 1.2))]
+    crowd = [
+        body(x + rng.normal(0, 0.2), y, rng.uniform(0, 360), rng.uniform(1.55, 1.9))
+        for x, y in ((4, -1), (5, 0.3), (6, -0.6), (4.3, 1.2))
+    ]
     _, bodies, people = fused(lambda _: crowd, 1, AROUND, seed=10 * seed)[-1]
     assert len(people) == 4
     order = np.linalg.norm(people.positions - hips(bodies)[:, None], axis=2).argmin(1)
@@ -39,7 +42,9 @@ def test_overlapping_cameras_triangulate_each_person_once(seed):
 
 
 def test_unsynchronised_cameras_at_different_rates_and_one_that_dies_lose_nobody():
-    frames = fused(lambda t: [walker((5, -2), (0, 1), t, height=1.55), body(6, 1)], 4, AROUND[:2], [30, 9], [0, 0.037], dies_at=2)
+    frames = fused(
+        lambda t: [walker((5, -2), (0, 1), t, height=1.55), body(6, 1)], 4, AROUND[:2], [30, 9], [0, 0.037], dies_at=2
+    )
     assert {tuple(people.ids) for _, _, people in frames} == {(1, 2)}
     misses = np.array([np.linalg.norm(people.positions[0] - hips(bodies[0])) for _, bodies, people in frames])
     assert misses[20:40].mean() < 0.05

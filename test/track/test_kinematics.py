@@ -21,7 +21,9 @@ def fitted(poses):
 
 def random_poses(seed, noise):
     rng = np.random.default_rng(seed)
-    return np.array([body(0, 0, rng.uniform(0, 360), stride=rng.uniform(0, 7)) for _ in range(200)]) + rng.normal(0, noise, (200, 17, 3))
+    return np.array([body(0, 0, rng.uniform(0, 360), stride=rng.uniform(0, 7)) for _ in range(200)]) + rng.normal(
+        0, noise, (200, 17, 3)
+    )
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.2, 2.0])
@@ -51,7 +53,15 @@ def test_a_possible_pose_is_left_as_it_is_and_its_angles_have_the_right_signs():
     tracks = fitted(sitting[None])
     assert length(tracks["pose"][0] - sitting + hips(sitting)).max() < 0.015
     angles = dict(zip(ANGLE_NAMES, np.degrees(tracks["angles"][0]), strict=True))
-    expected = {"l_p_shoulder": 90, "l_elbow": 90, "r_elbow": 90, "l_r_hip": 90, "r_r_hip": 90, "l_knee": -90, "waist": 0}
+    expected = {
+        "l_p_shoulder": 90,
+        "l_elbow": 90,
+        "r_elbow": 90,
+        "l_r_hip": 90,
+        "r_r_hip": 90,
+        "l_knee": -90,
+        "waist": 0,
+    }
     assert {name: angles[name] for name in expected} == pytest.approx(expected, abs=3)
     assert tracks["rotations"][0, BODY] == pytest.approx(np.eye(3), abs=0.02)
 
@@ -62,7 +72,9 @@ def test_a_knee_cannot_bend_forward():
 
 
 def test_bones_keep_their_length_and_link_frames_end_at_the_joints():
-    frames = [people for time, _, people in watch(lambda time: [walker((5, -2), (0.3, 1), time)], 4, sigma=0.025) if time > 2]
+    frames = [
+        people for time, _, people in watch(lambda time: [walker((5, -2), (0.3, 1), time)], 4, sigma=0.025) if time > 2
+    ]
     joints = np.array([people.joints[0] / people.heights[0] for people in frames])
     lengths = length(joints[:, [7, 8, 9, 10, 13, 14, 15, 16]] - joints[:, [5, 6, 7, 8, 11, 12, 13, 14]])
     assert (lengths.std(0) / lengths.mean(0)).max() < 0.01
@@ -84,7 +96,9 @@ def test_bones_keep_their_length_and_link_frames_end_at_the_joints():
 
 def test_a_still_person_does_not_jitter():
     """The detector's joints move by about 21 mm from frame to frame."""
-    poses = np.array([people.joints[0] - people.positions for time, _, people in watch(lambda _: [body(4, 0)], 4) if time > 1])
+    poses = np.array(
+        [people.joints[0] - people.positions for time, _, people in watch(lambda _: [body(4, 0)], 4) if time > 1]
+    )
     jitter = length(np.diff(poses[:, sk.LIMB_JOINTS], axis=0)).mean()
     print(f"jitter: {1000 * jitter:.1f} mm a frame")
     assert jitter < 0.005
@@ -95,7 +109,9 @@ def test_a_fast_arm_does_not_lag():
         return [body(4, 0, right=((0.1, 1, 0.2), (0.1, 0.9 * np.sin(2 * np.pi * 2 * time), 1)))]
 
     frames = watch(waving, 4)[30:]
-    times, true, found = np.array([(t, b[0][sk.RIGHT_WRIST, 1], p.joints[0, sk.RIGHT_WRIST, 1]) for t, b, p in frames]).T
+    times, true, found = np.array(
+        [(t, b[0][sk.RIGHT_WRIST, 1], p.joints[0, sk.RIGHT_WRIST, 1]) for t, b, p in frames]
+    ).T
     response = (found @ np.exp(-4j * np.pi * times)) / (true @ np.exp(-4j * np.pi * times))
     lag = -np.angle(response) / (4 * np.pi)
     print(f"at 2 Hz: lag {1000 * lag:.0f} ms, amplitude {abs(response):.2f}")

@@ -25,7 +25,9 @@ def ids_by_body(frames):
 def test_a_walkers_velocity_is_right_at_any_frame_rate(rate, velocity):
     frames = watch(lambda time: [walker((8, -2), velocity, time)], 3, rate=rate)
     assert ids_by_body(frames) == [{1}]
-    assert np.mean([people.velocities[0] for time, _, people in frames if time > 2], 0) == pytest.approx((*velocity, 0), abs=0.15)
+    assert np.mean([people.velocities[0] for time, _, people in frames if time > 2], 0) == pytest.approx(
+        (*velocity, 0), abs=0.15
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -44,7 +46,10 @@ def test_ids_survive_a_crossing(seed):
     near, speeds = rng.uniform(4, 7), rng.uniform(0.8, 1.5, 2)
 
     def scene(time):
-        return [walker((near, -1.5 * speeds[0]), (0, speeds[0]), time), walker((near + 0.7, 1.5 * speeds[1]), (0, -speeds[1]), time)]
+        return [
+            walker((near, -1.5 * speeds[0]), (0, speeds[0]), time),
+            walker((near + 0.7, 1.5 * speeds[1]), (0, -speeds[1]), time),
+        ]
 
     assert ids_by_body(watch(scene, 3, rate=rng.choice([7, 15, 30]), seed=seed)) == [{1}, {2}]
 
@@ -68,7 +73,10 @@ def test_colour_decides_between_two_who_swap_places_unseen():
     pipeline, detector = Pipeline(), Detector()
     for time in [*np.arange(0, 1.5, 0.1), 3.4]:
         side = 1 if time < 2 else -1
-        found, image = detector([body(5, 0.35 * side), body(5, -0.35 * side)], mount()), np.zeros((720, 1280, 3), np.uint8)
+        found, image = (
+            detector([body(5, 0.35 * side), body(5, -0.35 * side)], mount()),
+            np.zeros((720, 1280, 3), np.uint8),
+        )
         for box, colour in zip(found.boxes.astype(int).tolist(), [(40, 40, 200), (200, 120, 40)], strict=True):
             cv2.rectangle(image, box[:2], box[2:], colour, -1)
         people = pipeline.step(Frame(time, CAMERA, image, found, pose=mount()))

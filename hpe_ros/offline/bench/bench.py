@@ -31,12 +31,16 @@ from hpe_ros.tuning import tune_process
 _HEADINGS = ("interface", "size", "people", "found", "mean ms", "p50", "p99", "start s", "MB", "stages: mean/p50/p99")
 
 
-def run_bench(settings: Settings, sizes: list[str], crowds: list[int], frames: int, interfaces: list[str] | None) -> list[dict[str, Any]]:
+def run_bench(
+    settings: Settings, sizes: list[str], crowds: list[int], frames: int, interfaces: list[str] | None
+) -> list[dict[str, Any]]:
     if frames < 10 or not all(0 <= crowd <= 100 for crowd in crowds):
         raise HpeError("--frames must be at least 10, and --people from 0 to 100.")
     has_ros = all(importlib.util.find_spec(name) for name in ("rclpy", "hpe_ros.msg"))
     if "ros" in (interfaces or []) and not has_ros:
-        raise HpeError("The ros interface needs a built and sourced workspace. Try `ros2 run hpe_ros hpe bench`, or `make bench`.")
+        raise HpeError(
+            "The ros interface needs a built and sourced workspace. Try `ros2 run hpe_ros hpe bench`, or `make bench`."
+        )
     cases = [Case(settings, *_size(size), crowd, frames) for size in sizes for crowd in crowds]
     model_files(settings.model, tell)
     sample.ARCHIVE.fetch(tell)
@@ -45,9 +49,13 @@ def run_bench(settings: Settings, sizes: list[str], crowds: list[int], frames: i
     for interface, case in itertools.product(interfaces or ["library", "cli"] + ["ros"] * has_ros, cases):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             row = pool.submit(_measure, interface, case, time.time()).result()
-        rows.append(row := {"interface": interface, "size": f"{case.width}x{case.height}", "people": case.people} | row)
+        row = {"interface": interface, "size": f"{case.width}x{case.height}", "people": case.people, **row}
+        rows.append(row)
         stages = ", ".join(f"{name} {'/'.join(map(str, times.values()))}" for name, times in row["stages"].items())
-        print(_line((*list(row.values())[:4], *row["total"].values(), row["start_s"], row["memory_mb"], stages)), flush=True)
+        print(
+            _line((*list(row.values())[:4], *row["total"].values(), row["start_s"], row["memory_mb"], stages)),
+            flush=True,
+        )
     return rows
 
 
@@ -88,8 +96,13 @@ def _through_command(case: Case) -> dict[str, Any]:
             writer.write(scene.image(index))
         writer.release()
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in case.changed_settings.items()]
-        command, started = [sys.executable, "-m", "hpe_ros", "run", str(video), "--output", "/dev/stdout", *flags], time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=Path(__file__).parents[3]) as process:
+        command, started = (
+            [sys.executable, "-m", "hpe_ros", "run", str(video), "--output", "/dev/stdout", *flags],
+            time.monotonic(),
+        )
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=Path(__file__).parents[3]
+        ) as process:
             for line in itertools.islice(process.stdout or (), case.frames):
                 arrivals.append(time.monotonic())
                 lines.append(line)
@@ -98,7 +111,10 @@ def _through_command(case: Case) -> dict[str, Any]:
     if len(lines) < case.frames:
         raise HpeError(f"`hpe run {' '.join(flags)}` failed after {len(lines)} frames.")
     results = [json.loads(line) for line in lines[1:]]
-    whole, step = [1000 * (b - a) for a, b in itertools.pairwise(arrivals)], [result["elapsed_ms"] for result in results]
+    whole, step = (
+        [1000 * (b - a) for a, b in itertools.pairwise(arrivals)],
+        [result["elapsed_ms"] for result in results],
+    )
     return {
         "found": len(results[-1]["people"]),
         "total": spread(whole),

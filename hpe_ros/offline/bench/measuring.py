@@ -29,7 +29,11 @@ class Case:
 
 def spread(milliseconds: Sequence[float]) -> dict[str, float]:
     median, slow = np.percentile(milliseconds, (50, 99))
-    return {"mean": round(float(np.mean(milliseconds)), 2), "p50": round(float(median), 2), "p99": round(float(slow), 2)}
+    return {
+        "mean": round(float(np.mean(milliseconds)), 2),
+        "p50": round(float(median), 2),
+        "p99": round(float(slow), 2),
+    }
 
 
 def memory_mb(process: int | str = "self", field: str = "VmHWM") -> float:

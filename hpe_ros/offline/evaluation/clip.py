@@ -39,20 +39,28 @@ def evaluate_clip(folder: Path, settings: Settings, result: Path | None = None, 
         matcher.score(scores, bool(truth.get("complete")))
         _score_pairs(scores, matcher.pairs)
     except MALFORMED as error:
-        raise HpeError(f"The labels in {folder}, or the result, are not as docs/evaluation.md describes: {error!r}") from error
+        raise HpeError(
+            f"The labels in {folder}, or the result, are not as docs/evaluation.md describes: {error!r}"
+        ) from error
     return scores
 
 
 def open_clip(folder: Path) -> Source:
-    recording = next((path for pattern in ("video.*", "images", "keypoints.jsonl") for path in folder.glob(pattern)), None)
+    recording = next(
+        (path for pattern in ("video.*", "images", "keypoints.jsonl") for path in folder.glob(pattern)), None
+    )
     if recording is None:
         raise HpeError(f"{folder} holds no video.mp4, images/ or keypoints.jsonl.")
-    info, pose, depth = (str(folder / name) if (folder / name).exists() else "" for name in ("camera.yaml", "pose.txt", "depth"))
+    info, pose, depth = (
+        str(folder / name) if (folder / name).exists() else "" for name in ("camera.yaml", "pose.txt", "depth")
+    )
     return open_source(str(recording), SourceSettings(camera_info=info, camera_pose=pose, depth=depth), tell)
 
 
 def run_lines(source: Source, settings: Settings) -> Iterator[Record]:
-    for step in tqdm(steps(source, Pipeline(settings, report=tell), lambda _: None), total=source.count, unit="frame", delay=1):
+    for step in tqdm(
+        steps(source, Pipeline(settings, report=tell), lambda _: None), total=source.count, unit="frame", delay=1
+    ):
         if isinstance(step, Skipped):
             raise HpeError(step.reason)
         yield {"frame": step.index, "file": step.name, "people": person_records(step.people.in_optical_frame())}
@@ -60,7 +68,9 @@ def run_lines(source: Source, settings: Settings) -> Iterator[Record]:
 
 def _score_pairs(scores: Scores, pairs: list[tuple[Record, Record]]) -> None:
     def having(label_key: str, *result_keys: str) -> list[np.ndarray]:
-        rows = [[label[label_key], *(person[key] for key in result_keys)] for label, person in pairs if label_key in label]
+        rows = [
+            [label[label_key], *(person[key] for key in result_keys)] for label, person in pairs if label_key in label
+        ]
         return [np.array(column, float) for column in zip(*rows, strict=True)]
 
     if columns := having("limbs2d", "keypoints"):
@@ -83,5 +93,7 @@ def _score_pairs(scores: Scores, pairs: list[tuple[Record, Record]]) -> None:
             inside_95_pct=100 * (misses <= 1.96 * sigmas).mean(),
             interval_pct=196 * (sigmas / ranges).mean(),
         )
-        scores.curves.append(Curve("Range", "true range (m)", "error (%)", ranges, 100 * (length(found) / ranges - 1), dots=True))
+        scores.curves.append(
+            Curve("Range", "true range (m)", "error (%)", ranges, 100 * (length(found) / ranges - 1), dots=True)
+        )
         scores.add_share_curve("Honesty of the covariance", "range error (sigmas)", misses / sigmas, 4)

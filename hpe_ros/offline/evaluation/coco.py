@@ -34,7 +34,11 @@ def evaluate_coco(path: Path, images: Path | None, settings: Settings, result: P
     by_name = {file.name: image for image, file in labels.files.items()}
     try:
         found = [
-            {"image_id": by_name[line["file"]] if result else ids[line["frame"]], "keypoints": np.ravel(person["keypoints"]).tolist(), "score": person["score"]}
+            {
+                "image_id": by_name[line["file"]] if result else ids[line["frame"]],
+                "keypoints": np.ravel(person["keypoints"]).tolist(),
+                "score": person["score"],
+            }
             for line in lines
             for person in line["people"]
             if not person.get("unseen_for")
@@ -53,7 +57,12 @@ def score_coco(labels: CocoLabels, found: list[Record]) -> Scores:
     with contextlib.redirect_stdout(io.StringIO()):
         truth = COCO()
         annotations = [{**person, "id": number, "category_id": 1} for number, person in enumerate(labels.people, 1)]
-        truth.dataset = {"info": {}, "images": [{"id": image} for image in labels.files], "annotations": annotations, "categories": [{"id": 1}]}
+        truth.dataset = {
+            "info": {},
+            "images": [{"id": image} for image in labels.files],
+            "annotations": annotations,
+            "categories": [{"id": 1}],
+        }
         truth.createIndex()
         results = truth.loadRes([{**person, "category_id": 1} for person in found])
         evaluation = COCOeval(truth, results, "keypoints")
@@ -75,5 +84,7 @@ def score_coco(labels: CocoLabels, found: list[Record]) -> Scores:
     ]
     if pairs:
         true, matched = np.array(pairs, float).reshape(-1, 2, JOINT_COUNT, 3)[:, :, LIMB_JOINTS].swapaxes(0, 1)
-        score_2d(scores, matched[..., :2], np.where(true[..., 2:] > 0, true[..., :2], np.nan), np.full(len(pairs), np.nan))
+        score_2d(
+            scores, matched[..., :2], np.where(true[..., 2:] > 0, true[..., :2], np.nan), np.full(len(pairs), np.nan)
+        )
     return scores

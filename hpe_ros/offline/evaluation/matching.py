@@ -44,21 +44,32 @@ class Matcher:
                 self._holders[label["id"]] = person["id"]
                 self.pairs.append((label, person))
                 strays.remove(column)
-        ignored, stray = _corners([e for e in entries if e.get("ignore")]), _corners([people[column] for column in strays])
+        ignored, stray = (
+            _corners([e for e in entries if e.get("ignore")]),
+            _corners([people[column] for column in strays]),
+        )
         self._strays += int((boxes.shared_areas(stray, ignored).max(1, initial=0) <= 0.5 * boxes.areas(stray)).sum())
         self._frames, self._labels = self._frames + 1, self._labels + len(labels)
 
     def score(self, scores: Scores, complete: bool) -> None:
         """IDF1 and MOTA need everyone in view to be labelled."""
         matched, labelled = len(self.pairs), self._labels or np.nan
-        scores.add(recall_pct=100 * matched / labelled, id_switches=self._switches, unmatched_per_frame=self._strays / self._frames)
+        scores.add(
+            recall_pct=100 * matched / labelled,
+            id_switches=self._switches,
+            unmatched_per_frame=self._strays / self._frames,
+        )
         if complete and self._agreements:
-            rows, columns = ({key: index for index, key in enumerate(set(side))} for side in zip(*self._agreements, strict=True))
+            rows, columns = (
+                {key: index for index, key in enumerate(set(side))} for side in zip(*self._agreements, strict=True)
+            )
             table = np.zeros((len(rows), len(columns)))
             for (label, person), count in self._agreements.items():
                 table[rows[label], columns[person]] = count
             scores.add(
-                idf1_pct=200 * table[linear_sum_assignment(table, maximize=True)].sum() / (labelled + matched + self._strays),
+                idf1_pct=200
+                * table[linear_sum_assignment(table, maximize=True)].sum()
+                / (labelled + matched + self._strays),
                 mota_pct=100 * (matched - self._strays - self._switches) / labelled,
             )
 

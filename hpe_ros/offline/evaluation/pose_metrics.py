@@ -18,7 +18,9 @@ def score_2d(scores: Scores, found: np.ndarray, true: np.ndarray, head_sizes: np
     by_size = _known(misses / np.hypot(*(np.fmax.reduce(true, 1) - np.fmin.reduce(true, 1)).T)[:, None])
     by_head = _known(misses / np.where(np.isnan(head_sizes[:, None]), _HEAD_A_TRUNK * trunk, head_sizes[:, None]))
     if by_size.size and by_head.size:
-        scores.add(pck_pct=100 * (by_size <= 0.1).mean(), pckh_pct=100 * (by_head <= 0.5).mean(), pcp_pct=_pcp(misses, true))
+        scores.add(
+            pck_pct=100 * (by_size <= 0.1).mean(), pckh_pct=100 * (by_head <= 0.5).mean(), pcp_pct=_pcp(misses, true)
+        )
         scores.add_share_curve("PCK", "2D error (share of the joints' diagonal)", by_size, 0.25)
 
 

@@ -26,4 +26,8 @@ class Scores:
 
     def add_share_curve(self, title: str, x_label: str, errors: np.ndarray, most: float) -> None:
         limits = np.linspace(0, most, 61)
-        self.curves.append(Curve(title, x_label, "within (%)", limits, 100 * np.searchsorted(np.sort(errors, None), limits) / errors.size))
+        self.curves.append(
+            Curve(
+                title, x_label, "within (%)", limits, 100 * np.searchsorted(np.sort(errors, None), limits) / errors.size
+            )
+        )

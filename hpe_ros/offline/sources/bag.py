@@ -44,13 +44,17 @@ class _Bag:
         except Exception as error:  # each storage raises its own kinds on a damaged file
             raise HpeError(f"{path} can't be read as a rosbag2: {error}") from error
         depths = [topic for topic, message in pictures.items() if _is_depth(topic, message)]
-        self._image = _choose("--topic", settings.topic, [topic for topic in pictures if topic not in depths], list(pictures), path)
+        self._image = _choose(
+            "--topic", settings.topic, [topic for topic in pictures if topic not in depths], list(pictures), path
+        )
         frame = image_messages.frame_of(pictures[self._image])
         aligned = [topic for topic in depths if image_messages.frame_of(pictures[topic]) == frame]
         wanted = settings.depth_topic != "none" and bool(settings.depth_topic or aligned)
         self._depth = _choose("--depth-topic", settings.depth_topic, aligned, list(pictures), path) if wanted else None
         self._info = info_topic_beside(self._image)
-        self._topics = {self._image, self._depth, self._info} | {topic for topic, kind in topics.items() if kind == _TRANSFORMS}
+        self._topics = {self._image, self._depth, self._info} | {
+            topic for topic, kind in topics.items() if kind == _TRANSFORMS
+        }
         self.count = sum(c.msgcount for c in reader.connections if c.topic == self._image)
         self.rate = min(max(self.count / max(reader.duration / 1e9, 1e-3), 1), 1000)
 
@@ -78,7 +82,9 @@ class _Bag:
                 else:
                     builder.add_transforms(message, static=topic.endswith("tf_static"))
                 while waiting and (
-                    recorded - waiting[0][0] > _PATIENCE or len(waiting) > _MOST_WAITING or self._ready(waiting[0][1], has_transforms)
+                    recorded - waiting[0][0] > _PATIENCE
+                    or len(waiting) > _MOST_WAITING
+                    or self._ready(waiting[0][1], has_transforms)
                 ):
                     yield from self._release(*waiting.popleft())
         except HpeError:
@@ -95,7 +101,9 @@ class _Bag:
         if hasattr(message, "k"):
             return True
         started = hasattr(self, "labels")
-        placed = (started or builder.has_pose(message) or not has_transforms) and not builder.awaits_transform(message, stamp)
+        placed = (started or builder.has_pose(message) or not has_transforms) and not builder.awaits_transform(
+            message, stamp
+        )
         return placed and not builder.awaits_depth(stamp) and (started or bool(builder.depths) or not self._depth)
 
     def _release(self, recorded: int, message: Any) -> Iterator[Frame | Skipped]:
@@ -115,7 +123,9 @@ class _Bag:
 
     def _messages(self, topics: set) -> Iterator[tuple[str, int, Any]]:
         try:
-            for connection, recorded, data in self._reader.messages([c for c in self._reader.connections if c.topic in topics]):
+            for connection, recorded, data in self._reader.messages(
+                [c for c in self._reader.connections if c.topic in topics]
+            ):
                 yield connection.topic, recorded, _TYPES.deserialize_cdr(data, connection.msgtype)
         except Exception as error:
             raise HpeError(f"{self._path} is damaged or cut short: {error}.") from error
@@ -136,7 +146,11 @@ def _is_depth(topic: str, message: Any) -> bool:
 
 def _choose(flag: str, asked: str, likely: list[str], possible: list[str], path: Path) -> str:
     asked = "/" + asked.lstrip("/") if asked else ""
-    likely = [topic for topic in likely if topic.removesuffix("/compressed").removesuffix("/compressedDepth") not in set(likely) - {topic}]
+    likely = [
+        topic
+        for topic in likely
+        if topic.removesuffix("/compressed").removesuffix("/compressedDepth") not in set(likely) - {topic}
+    ]
     if asked in possible or (not asked and len(likely) == 1):
         return asked or likely[0]
     if not possible:

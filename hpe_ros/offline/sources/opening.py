@@ -11,8 +11,8 @@ from hpe_ros.offline.camera_files import read_calibration, read_pose
 from hpe_ros.offline.sources.keypoints import open_keypoints
 from hpe_ros.offline.sources.pictures import list_images, open_pictures, with_depth
 from hpe_ros.offline.sources.source import Source
-from hpe_ros.offline.sources.video import open_device, open_video
 from hpe_ros.offline.sources.source_settings import SourceSettings
+from hpe_ros.offline.sources.video import open_device, open_video
 
 KEYPOINT_SUFFIXES = (".jsonl", ".ndjson", ".json")
 

@@ -29,7 +29,9 @@ def list_images(folder: Path) -> list[Path]:
         raise HpeError(f"{folder} holds no images ({', '.join(images.SUFFIXES)}).")
     if all(re.fullmatch(r"[0-9]{9,}\.[0-9]+", path.stem) for path in files):
         return sorted(files, key=lambda path: float(path.stem))
-    return sorted(files, key=lambda path: (re.sub(r"[0-9]+", lambda n: n[0].zfill(24), path.name.casefold()), path.name))
+    return sorted(
+        files, key=lambda path: (re.sub(r"[0-9]+", lambda n: n[0].zfill(24), path.name.casefold()), path.name)
+    )
 
 
 def open_pictures(files: list[Path], calibration: Camera | None, rate: float) -> Source:
@@ -80,7 +82,9 @@ def with_depth(source: Source, folder: Path) -> Source:
 def read_image(path: Path, decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
     try:
         if path.stat().st_size > 8 * MAX_IMAGE_PIXELS:
-            raise HpeError(f"The file is larger than any image within the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels.")
+            raise HpeError(
+                f"The file is larger than any image within the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels."
+            )
         return decode(path.read_bytes())
     except (OSError, HpeError) as error:
         raise HpeError(f"{path}: {error}") from error

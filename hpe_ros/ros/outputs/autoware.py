@@ -37,14 +37,18 @@ class AutowareOutput:
         centres, orientations = people.footprints + heights[:, None] / 2 * up, quaternions(axes)
         velocities = (people.velocities[:, None] @ axes)[:, 0]
         pose_covariances = six_by_six(people.covariances, people.orientation_covariances)
-        twist_covariances = six_by_six(axes.swapaxes(1, 2) @ people.velocity_covariances @ axes, TURN_RATE_SIGMA**2 * np.eye(3))
+        twist_covariances = six_by_six(
+            axes.swapaxes(1, 2) @ people.velocity_covariances @ axes, TURN_RATE_SIGMA**2 * np.eye(3)
+        )
 
         objects = self._objects.only(len(people))
         for index, tracked in enumerate(objects):
             tracked.object_id.uuid = np.array(bytearray(uuid.uuid5(self._run, str(people.ids[index])).bytes), np.uint8)
             tracked.existence_probability, tracked.classification = float(people.scores[index]), self._pedestrian
             tracked.shape.type = tracked.shape.CYLINDER
-            fill_xyz(tracked.shape.dimensions, (float(diameters[index]), float(diameters[index]), float(heights[index])))
+            fill_xyz(
+                tracked.shape.dimensions, (float(diameters[index]), float(diameters[index]), float(heights[index]))
+            )
             motion = tracked.kinematics
             pose, twist = motion.pose_with_covariance, motion.twist_with_covariance
             fill_pose(pose.pose, centres[index].tolist(), orientations[index].tolist())

@@ -35,7 +35,7 @@ def fill_frame(target: Any, pose: Pose) -> None:
 def sequence(values: np.ndarray) -> array.array:
     """rclpy takes an array.array as it is, and checks anything else value by value."""
     filled = array.array(values.dtype.char)
-    filled.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8))
+    filled.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
     return filled
 
 

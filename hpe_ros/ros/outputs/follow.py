@@ -41,6 +41,5 @@ class FollowOutput:
         if mode == _BY_GESTURE:
             calling = set(people.ids[people.gestures[:, _CALLS].any(1) & people.attentive].tolist())
             self._chosen, self._calling = min(calling - self._calling, default=self._chosen), calling
-        elif mode == _NEAREST and len(people) and self._chosen not in people.ids:
-            if abs(people.scene.stamp - self._last_reported) > _PATIENCE:
-                self._chosen = int(people.ids[length(people.positions - people.scene.robot).argmin()])
+        elif mode == _NEAREST and len(people) and abs(people.scene.stamp - self._last_reported) > _PATIENCE:
+            self._chosen = int(people.ids[length(people.positions - people.scene.robot).argmin()])

@@ -29,7 +29,11 @@ class MarkerOutput:
         self._publisher = ports.publisher("visualization_msgs/MarkerArray", "markers")
         self._sheet = sheet = MarkerSheet(ports)
         # Two colours a side, inferred and seen. Markers share these objects.
-        self._palette = [sheet.colour([*rgb, alpha]) for rgb in (sk.SIDE_COLOURS_RGB / 255).tolist() for alpha in (_INFERRED_ALPHA, 1.0)]
+        self._palette = [
+            sheet.colour([*rgb, alpha])
+            for rgb in (sk.SIDE_COLOURS_RGB / 255).tolist()
+            for alpha in (_INFERRED_ALPHA, 1.0)
+        ]
 
     def publish(self, result: Result, settings: OutputSettings) -> None:
         if not self._publisher.get_subscription_count():
@@ -47,7 +51,10 @@ class MarkerOutput:
         shades = (2 * sk.BONE_SIDES[:, None] + people.seen[:, sk.BONES]).reshape(len(people), -1).tolist()
         ends = sk.BONES.ravel().tolist()
         for number, joints, shade in zip(people.ids.tolist(), people.joints, shades, strict=True):
-            marker, points = sheet.add("skeleton", number, sheet.kinds.LINE_LIST, (0.03, 0.0, 0.0), _WHITE), sheet.points(joints)
+            marker, points = (
+                sheet.add("skeleton", number, sheet.kinds.LINE_LIST, (0.03, 0.0, 0.0), _WHITE),
+                sheet.points(joints),
+            )
             marker.points, marker.colors = [points[end] for end in ends], [self._palette[index] for index in shade]
 
     def _bodies(self, result: Result) -> None:
@@ -58,7 +65,9 @@ class MarkerOutput:
         parts = ((0.1, joints[:, _LIMB_BONES], joints[:, sk.LIMB_JOINTS]), (0.28, spine, spine), (0.21, None, head))
         for index, (width, lines, balls) in enumerate(parts):
             if lines is not None:
-                sheet.add("body", 2 * index, sheet.kinds.LINE_LIST, (width, 0.0, 0.0), _BODY).points = sheet.points(lines)
+                sheet.add("body", 2 * index, sheet.kinds.LINE_LIST, (width, 0.0, 0.0), _BODY).points = sheet.points(
+                    lines
+                )
             sheet.add("body", 2 * index + 1, sheet.kinds.SPHERE_LIST, (width,) * 3, _BODY).points = sheet.points(balls)
 
     def _labels(self, result: Result) -> None:
@@ -68,7 +77,9 @@ class MarkerOutput:
             state = "FALLEN" if people.fallen[index] else POSTURES[people.postures[index]]
             lines = [f"{people.ids[index]}:{state}", *itertools.compress(GESTURES, people.gestures[index].tolist())]
             marker = sheet.add("label", int(people.ids[index]), sheet.kinds.TEXT_VIEW_FACING, (0.0, 0.0, 0.16), _WHITE)
-            marker.text = "\n".join(lines + ["unseen"] * bool(people.unseen_for[index]))  # RViz draws spaces far too wide
+            marker.text = "\n".join(
+                lines + ["unseen"] * bool(people.unseen_for[index])
+            )  # RViz draws spaces far too wide
             fill_xyz(marker.pose.position, place)
 
     def _uncertainty(self, result: Result) -> None:
@@ -79,7 +90,9 @@ class MarkerOutput:
         turns = quaternions(columns(minor, cross(up, minor), np.broadcast_to(up, minor.shape)))
         rows = np.concatenate([people.footprints, turns, 2 * _SIGMAS_95 * np.sqrt(abs(variances))], 1).tolist()
         for number, row in zip(people.ids.tolist(), rows, strict=True):
-            fill_pose(sheet.add("uncertainty", number, sheet.kinds.CYLINDER, (*row[7:], 0.01), _DOUBT).pose, row[:3], row[3:7])
+            fill_pose(
+                sheet.add("uncertainty", number, sheet.kinds.CYLINDER, (*row[7:], 0.01), _DOUBT).pose, row[:3], row[3:7]
+            )
 
     def _motion(self, result: Result) -> None:
         people, sheet, pointing = result.people, self._sheet, result.pointing
@@ -94,6 +107,10 @@ class MarkerOutput:
             marker.points = sheet.points(np.stack([paths[:, :-1], paths[:, 1:]], 2))
         for index in np.flatnonzero(pointing.active):
             start = pointing.origins[index]
-            end = pointing.spots[index] if pointing.meets_floor[index] else start + _RAY_LENGTH * pointing.directions[index]
+            end = (
+                pointing.spots[index]
+                if pointing.meets_floor[index]
+                else start + _RAY_LENGTH * pointing.directions[index]
+            )
             ray = sheet.add("pointing", int(people.ids[index]), sheet.kinds.ARROW, (0.015, 0.1, 0.15), _RAY)
             ray.points = sheet.points(np.stack([start, end]))

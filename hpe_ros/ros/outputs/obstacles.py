@@ -54,7 +54,9 @@ class ObstacleOutput:
             self._marks.publish(self._message(result, obstacle_points(result, settings.obstacle_horizon)))
 
     def _message(self, result: Result, points: np.ndarray) -> Any:
-        cloud = self._cloud(height=1, width=len(points), fields=self._fields, point_step=12, row_step=12 * len(points), is_dense=True)
+        cloud = self._cloud(
+            height=1, width=len(points), fields=self._fields, point_step=12, row_step=12 * len(points), is_dense=True
+        )
         cloud.data = sequence(np.ascontiguousarray(points, "<f4").view(np.uint8))
         return result.stamped(cloud)
 
@@ -77,11 +79,15 @@ def obstacle_points(result: Result, horizon: float) -> np.ndarray:
     reach = np.linalg.norm(people.velocities, axis=1).max() * horizon
     times = np.linspace(0, horizon, min(int(reach / _STEP) + 2, 32))[1:]
     blend = np.stack([np.interp(times, [0, *TIMES], row) for row in np.eye(len(TIMES) + 1)], 1)
-    centres = np.concatenate([np.stack(spots, 1), blend @ np.concatenate([hips[:, None], result.paths.points @ basis], 1)], 1)
+    centres = np.concatenate(
+        [np.stack(spots, 1), blend @ np.concatenate([hips[:, None], result.paths.points @ basis], 1)], 1
+    )
     centres[..., 2] = feet[:, None] + _POINT_HEIGHT
 
     radii = BODY_RADIUS * np.maximum(people.heights / sk.STANDARD_HEIGHT, 0.8)[:, None, None, None]
     levels = np.repeat(hips[:, None], len(_COLUMN_HEIGHTS), 1)
-    levels[..., 2] = feet[:, None] + np.maximum(joints[..., 2].max(1) + 0.1 - feet, _POINT_HEIGHT)[:, None] * _COLUMN_HEIGHTS
+    levels[..., 2] = (
+        feet[:, None] + np.maximum(joints[..., 2].max(1) + 0.1 - feet, _POINT_HEIGHT)[:, None] * _COLUMN_HEIGHTS
+    )
     parts = [centres[:, :, None] + radii * _DISC, levels[:, :, None] + 0.8 * radii * _COLUMN]
     return np.concatenate([part.reshape(-1, 3) for part in parts]) @ basis.T

@@ -42,7 +42,11 @@ class Ros4hriOutput:
     def publish(self, result: Result, settings: OutputSettings) -> None:
         people, stamp = result.people, result.people.scene.stamp
         names = people.names.tolist()
-        for name in [name for name, body in self._bodies.items() if abs(stamp - body.stamp) > _LINGER_SECONDS and name not in names]:
+        for name in [
+            name
+            for name, body in self._bodies.items()
+            if abs(stamp - body.stamp) > _LINGER_SECONDS and name not in names
+        ]:
             for publisher in self._bodies.pop(name).publishers.values():
                 self._ports.remove(publisher)
         for index, name in enumerate(names):
@@ -52,7 +56,9 @@ class Ros4hriOutput:
             body.stamp, height = stamp, people.heights[index]
             if abs(height - body.height) > _RESIZE * height:
                 offsets = link_frames(people[np.array([index])])[0][0]
-                body.publishers["urdf"].publish(self._types["urdf"](data=body_urdf(name, offsets, height / sk.STANDARD_HEIGHT)))
+                body.publishers["urdf"].publish(
+                    self._types["urdf"](data=body_urdf(name, offsets, height / sk.STANDARD_HEIGHT))
+                )
                 body.height = height
             for topic, fill in _FILLERS.items():
                 if body.publishers[topic].get_subscription_count() and (topic != "cropped" or result.image is not None):
@@ -76,7 +82,9 @@ def _normalised(pixels: np.ndarray, result: Result) -> np.ndarray:
 
 
 def _fill_roi(message: Any, result: Result, index: int) -> None:
-    message.xmin, message.ymin, message.xmax, message.ymax = _normalised(result.people.boxes[index], result).ravel().tolist()
+    message.xmin, message.ymin, message.xmax, message.ymax = (
+        _normalised(result.people.boxes[index], result).ravel().tolist()
+    )
     message.c = float(result.people.scores[index])
 
 
@@ -93,7 +101,9 @@ def _fill_skeleton(message: Any, result: Result, index: int) -> None:
     keypoints = result.people.keypoints[index]
     neck = [*sk.midpoint(keypoints, sk.SHOULDERS)[:2], keypoints[sk.SHOULDERS, 2].min()]
     ordered = np.vstack([keypoints, neck])[_SKELETON_ORDER]
-    for point, row in zip(message.skeleton, np.c_[_normalised(ordered[:, :2], result), ordered[:, 2].clip(0, 1)].tolist(), strict=True):
+    for point, row in zip(
+        message.skeleton, np.c_[_normalised(ordered[:, :2], result), ordered[:, 2].clip(0, 1)].tolist(), strict=True
+    ):
         point.x, point.y, point.c = row
 
 

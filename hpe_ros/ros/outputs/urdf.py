@@ -29,13 +29,17 @@ def body_urdf(name: str, offsets: np.ndarray, scale: float) -> str:
             _add_visual(link, np.zeros(3), "sphere", radius=_HEAD_RADIUS * scale)
     for child, parent in PARENTS.items():
         hinge = hinges.get(child)
-        joint = SubElement(robot, "joint", name=f"{hinge.name if hinge else child}_{name}", type="revolute" if hinge else "fixed")
+        joint = SubElement(
+            robot, "joint", name=f"{hinge.name if hinge else child}_{name}", type="revolute" if hinge else "fixed"
+        )
         SubElement(joint, "parent", link=f"{parent}_{name}")
         SubElement(joint, "child", link=f"{child}_{name}")
         SubElement(joint, "origin", xyz=_triple(offset[child]))
         if hinge:
             SubElement(joint, "axis", xyz=_triple(np.array(hinge.axis)))
-            SubElement(joint, "limit", lower=repr(hinge.limits[0]), upper=repr(hinge.limits[1]), effort="100", velocity="10")
+            SubElement(
+                joint, "limit", lower=repr(hinge.limits[0]), upper=repr(hinge.limits[1]), effort="100", velocity="10"
+            )
     return tostring(robot, encoding="unicode")
 
 

@@ -1,0 +1,163 @@
+"""Several cameras over real DDS, also with each on its own network host."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from graph import SMALL_CAMERA, Graph, Scripted, position, until
+from hpe_ros.msg import Person, PersonArray
+from simulation import body, mount
+
+from hpe_ros import sample
+from hpe_ros.geometry import quaternions
+from hpe_ros.ros.fusion_node import FusionNode
+from hpe_ros.ros.health import WARN
+from hpe_ros.ros.pose_node import PoseNode
+
+MOUNTS = {"front": mount(), "side": mount(4, -4, 1.5, 90, 5)}
+
+
+def write_rig(folder, **keys):
+    lines = ["cameras:"]
+    for name, pose in MOUNTS.items():
+        np.savetxt(folder / f"{name}.txt", np.r_[pose.translation, quaternions(pose.rotation)][None])
+        lines += [
+            f"  - name: {name}",
+            f"    camera_pose: {name}.txt",
+            *(f"    {key}: {value}" for key, value in keys.items()),
+        ]
+    (folder / "rig.yaml").write_text("\n".join(lines))
+    return str(folder / "rig.yaml")
+
+
+def test_a_camera_that_lags_or_dies_is_reported_and_holds_up_nobody(graph, tmp_path):
+    graph.add(FusionNode, rig=write_rig(tmp_path))
+    for name, pose in MOUNTS.items():
+        detector = Scripted()
+        detector.pose, detector.bodies = pose, [body(4, 0.5, height=1.55)]
+        graph.send_info(SMALL_CAMERA, f"/{name}/camera_info")
+        graph.add(
+            PoseNode,
+            lambda *_, d=detector: d,
+            namespace=f"/hpe/{name}",
+            remap=[f"image:=/{name}/image"],
+            camera_pose=str(tmp_path / f"{name}.txt"),
+        )
+
+    def sender(**lags):
+        return lambda: [graph.send_image(stamp=graph.now() - lag, topic=f"/{name}/image") for name, lag in lags.items()]
+
+    both = sender(front=0, side=15_000_000)
+    graph.stream(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, both)
+    (person,) = graph.more_people(10, both)[-1].people
+    assert position(person)[:2] == pytest.approx((4, 0.5), abs=0.05)
+    graph.stream(graph.says("side lags", WARN, "/hpe/fusion"), sender(front=0, side=2 * 10**9))
+    graph.stream(graph.says("No usable people from front", WARN, "/hpe/fusion"), sender(side=0))
+    (later,) = graph.more_people(3, sender(side=0))[-1].people
+    assert later.id == person.id
+    assert position(later)[:2] == pytest.approx((4, 0.5), abs=0.15)
+
+
+def test_cameras_on_one_computer_share_one_loaded_model(graph, yolo, sample_images, tmp_path):
+    heard = [graph.listen(PersonArray, f"/hpe/{name}/people") for name in MOUNTS]
+    graph.send_info(sample.CAMERA)
+    node = graph.start(
+        "shared_pose_node",
+        write_rig(tmp_path, topic="/camera/image_raw"),
+        "--namespace=hpe",
+        namespace=None,
+        model=yolo,
+        profile="near",
+    )
+    graph.stream(
+        lambda: all(messages and len(messages[-1].people) == 2 for messages in heard),
+        lambda: graph.send_image(sample_images[45]),
+        60,
+    )
+    assert len({person.name for messages in heard for person in messages[-1].people}) == 4
+    graph.interrupt(node)
+
+
+def test_fusion_across_network_hosts(tmp_path):
+    isolate = ["unshare", "--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if not shutil.which("ip") or subprocess.run([*isolate, "true"], capture_output=True).returncode:
+        pytest.skip("this needs iproute2, and the right to make network namespaces")
+    write_rig(tmp_path)
+    paths = os.pathsep.join([str(Path(__file__).parents[1]), os.environ["PYTHONPATH"]])
+    run = subprocess.run(
+        [*isolate, sys.executable, __file__, str(tmp_path)],
+        env=os.environ | {"PYTHONPATH": paths},
+        capture_output=True,
+        text=True,
+        timeout=150,
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def camera_host(folder, name):
+    until(lambda: subprocess.run(["ip", "link", "set", "eth0", "up"], capture_output=True).returncode == 0)
+    subprocess.run(
+        f"ip link set lo up && ip addr add 192.0.2.{2 + list(MOUNTS).index(name)}/24 dev eth0", shell=True, check=True
+    )
+    graph, detector = Graph(domain=7), Scripted()
+    detector.pose = MOUNTS[name]
+    graph.send_info(SMALL_CAMERA, f"/{name}/camera_info")
+    graph.add(
+        PoseNode,
+        lambda *_: detector,
+        namespace=f"/hpe/{name}",
+        remap=[f"image:=/{name}/image"],
+        camera_pose=str(folder / f"{name}.txt"),
+    )
+    for _ in range(2000):
+        graph.send_image(topic=f"/{name}/image")
+        time.sleep(0.05 if name == "front" else 0.11)
+
+
+def fusion_host(folder):
+    """Runs inside namespaces of its own, whose only network is a bridge to the two camera hosts."""
+
+    def ip(command):
+        return subprocess.run(["ip", *command.split()], check=True, capture_output=True, text=True).stdout
+
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
+    for command in ("link set lo up", "link add hub type bridge", "addr add 192.0.2.1/24 dev hub", "link set hub up"):
+        ip(command)
+    for name in MOUNTS:
+        own_memory = ["sh", "-c", 'mount -t tmpfs shm /dev/shm && exec "$@"', "-"]
+        host = subprocess.Popen(["unshare", "--mount", "--net", *own_memory, sys.executable, __file__, folder, name])
+        until(lambda: os.readlink(f"/proc/{host.pid}/ns/net") != os.readlink("/proc/self/ns/net"))  # noqa: B023
+        ip(f"link add {name} master hub up type veth peer name eth0 netns {host.pid}")
+    time.sleep(1)  # Fast DDS only uses interfaces that have a carrier when it starts
+    graph = Graph(domain=7)
+    graph.add(FusionNode, rig=str(folder / "rig.yaml"))
+    until(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 60)
+
+    def crossed():
+        return sum(
+            int(line.split()[1])
+            for line in Path("/proc/net/dev").read_text().splitlines()
+            if line.split(":")[0].strip() in MOUNTS
+        )
+
+    count, before = len(graph.people), crossed()
+    until(lambda: len(graph.people) > count + 40)
+    assert (crossed() - before) / 40 < 20_000, "more than people crossed the network: one image is 173 kB"
+    (person,) = graph.people[-1].people
+    ip("link set side down")
+    until(graph.says("No usable people from side", WARN, "/hpe/fusion"))
+    count = len(graph.people)
+    until(lambda: len(graph.people) > count + 10)
+    assert [entry.id for entry in graph.people[-1].people] == [person.id]
+    ip("link set side up")
+    until(lambda: graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 60)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    camera_host(Path(sys.argv[1]), sys.argv[2]) if sys.argv[2:] else fusion_host(Path(sys.argv[1]))

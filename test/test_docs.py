@@ -1,0 +1,57 @@
+"""HPE_RECORD_FIGURES=1 rewrites the settings page from the declarations."""
+
+import os
+import re
+from pathlib import Path
+
+from hpe_ros.offline.sources.source_settings import SourceSettings
+from hpe_ros.ros import node_settings
+from hpe_ros.settings import Settings, declarations
+from hpe_ros.train.pose_settings import TrainingSettings
+
+ROOT = Path(__file__).parents[1]
+SECTIONS = {
+    "Pipeline: the pose node, `hpe run`, `eval` and `bench`, and `Settings`": Settings,
+    "Inputs of the pose node": node_settings.InputSettings,
+    "Outputs of the pose node and the fusion node": node_settings.OutputSettings,
+    "Lifecycle of both": node_settings.LifecycleSettings,
+    "Fusion node": node_settings.FusionSettings,
+    "Camera node": node_settings.PlayerSettings,
+    "Sources of `hpe run` and `hpe train pose`": SourceSettings,
+    "`hpe train pose`": TrainingSettings,
+}
+INTRODUCTION = """# Settings
+
+A setting `min_score` is the ROS parameter `min_score` and the flag `--min-score`. A running node takes a new value
+for those marked live; the others change while it is unconfigured. This page is generated from the declarations by
+`test/test_docs.py`.
+"""
+
+
+def test_the_settings_page_matches_the_declarations():
+    lines = [INTRODUCTION]
+    for title, group in SECTIONS.items():
+        lines += [f"## {title}\n", "| Name | Default | Allowed | Live | Meaning |", "|---|---|---|---|---|"]
+        for name, default, about in declarations(group):
+            shown = f"`{str(default).lower() if isinstance(default, bool) else default}`" if default != "" else ""
+            lines.append(
+                f"| `{name}` | {shown} | {about.allowed} | {'yes' * about.live} | {about.description} |".replace(
+                    "<name>", "`<name>`"
+                )
+            )
+        lines.append("")
+    if os.environ.get("HPE_RECORD_FIGURES"):
+        (ROOT / "docs/settings.md").write_text("\n".join(lines))
+    assert (ROOT / "docs/settings.md").read_text() == "\n".join(lines)
+
+
+def test_the_readmes_subscriber_is_the_example_that_the_tests_run():
+    snippet = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    example = (ROOT / "examples/print_people.py").read_text()
+    assert snippet.split() == example.split("\n", 1)[1].split()
+
+
+def test_every_link_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
