@@ -8,6 +8,7 @@ from hpe_ros import sample
 from hpe_ros.offline.sources.video import open_video
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # Humble always checks the types of message fields
 
 
 @pytest.fixture(scope="session")

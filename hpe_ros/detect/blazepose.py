@@ -26,7 +26,7 @@ _ANCHORS = np.concatenate(
 _COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 _BODY_LANDMARKS, _NEXT_CROP = slice(0, 33), slice(33, 35)
 _CROP_RADII = 2.5  # a crop's side, in distances from the hip to the point above the head
-_TILE_SCORE, _PRESENCE = 0.55, 0.6
+_TILE_SCORE, _PRESENCE, _NEWCOMER_SCORE = 0.55, 0.6, 0.72
 _TILE_LEVELS = {"near": (1, 0.55), "far": (1, 0.55, 0.3)}  # as shares of the image's shorter side
 _TILES_A_FRAME = 3
 _MOST_PEOPLE = 12  # each costs a run of the network
@@ -65,8 +65,10 @@ class BlazePose:
                 tried.append(region)
                 # The finder's region is rough, so the first landmarks only serve to place a better crop.
                 if (rough := self._follow(image, region)) and (person := self._follow(image, rough[1])):
-                    agreed = _alike(region, rough[1]) and _alike(rough[1], person[1])
-                    people += [person] * (agreed and not any(_alike(person[1], other) for _, other in people))
+                    steady = _alike(region, rough[1]) and _alike(rough[1], person[1])
+                    apart = not any(_overlap(person[0], other) for other, _ in people)
+                    if steady and apart and person[0].scores[0] > _NEWCOMER_SCORE:
+                        people.append(person)
         found = Detections.joined([detection for detection, _ in people])
         kept = survivors(same_person(found, np.zeros(len(found), bool)))
         self._regions = [region for (_, region), keep in zip(people, kept, strict=True) if keep]
@@ -119,6 +121,11 @@ def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[tuple[flo
         )
         tiles += [(left, top, side) for top in tops for left in lefts]
     return tiles
+
+
+def _overlap(a: Detections, b: Detections) -> bool:
+    """BlazePose can't pick up someone who overlaps another: what it finds there is the same person, askew."""
+    return bool(boxes.shared_areas(a.boxes, b.boxes)[0, 0] > 0.3 * min(*boxes.areas(a.boxes), *boxes.areas(b.boxes)))
 
 
 def _alike(a: np.ndarray, b: np.ndarray) -> bool:

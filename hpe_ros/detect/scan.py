@@ -5,6 +5,7 @@ shapes of the gaps on its page.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from hpe_ros.detect.detector import Horizon
 from hpe_ros.detect.layout import Layout, Packer
 from hpe_ros.detect.page import Rectangle
 
-SWEEP_SECONDS = 0.78  # leaves time for the close-up that follows, within a second
+SWEEP_SECONDS = 0.75  # leaves time for the close-up that follows, within a second
 _FOUND_HEIGHT = 56  # page pixels from which a person is reliably noticed
 _ZOOM_STEP = 3.0  # one zoom serves people from the smallest to this many times as tall
-_OVERLAP = (24, 28)  # page pixels across and down: enough to notice someone, since a close-up follows
+_OVERLAP = (24, 32)  # page pixels across and down: enough to notice someone, since a close-up follows
 _NARROWEST = 56
 _STRETCH = 1.15  # a tile takes a small remainder too, at a slightly lower zoom
 _SLACK_SECONDS = 0.06  # that the sweep may fall behind or run ahead
+_PATIENCE_SECONDS = 0.15
 _USEFUL_SHARE = 0.7  # of a gap, after overlaps
 _FLOOR_DOUBT = math.tan(math.radians(5))
 _CHEST_HEIGHTS = (0.2, 1.6)  # metres above the floor
@@ -30,15 +32,23 @@ def smallest_person(profile: str, image_height: int) -> float:
     return min(40, image_height / 5) if profile == "far" else image_height / 5
 
 
+class _Piece(NamedTuple):
+    area: Rectangle
+    zoom: float
+    due: float
+
+
 class Scan:
     def __init__(self, layout: Layout, image_size: tuple[int, int], smallest: float) -> None:
         self._overview_zoom, self._size, self._smallest = layout.overview_zoom, image_size, smallest
-        self._pending: list[tuple[Rectangle, float]] = []  # what this sweep has yet to show, and the zoom
+        self._pending: list[_Piece] = []  # what this sweep has yet to show
+        self._clock = 0.0
         self._sweep_area = 0.0  # page pixels, like all areas here
         self._owed = 0.0
 
     def add_share(self, packer: Packer, elapsed: float, horizon: Horizon | None) -> None:
         """Shows what `elapsed` seconds call for, and more where the page has room to spare."""
+        self._clock += elapsed
         if not self._pending:
             self._start_sweep(horizon)
         self._owed = min(self._owed + self._sweep_area * elapsed / SWEEP_SECONDS, self._sweep_area)
@@ -63,18 +73,21 @@ class Scan:
 
     def _show_next(self, packer: Packer, gap: Rectangle) -> float:
         """Returns the area by which the rest of the sweep has shrunk."""
-        # Finishing a strip of the gap's own height keeps the sweep from splintering.
-        fits = [area.height * zoom / gap.height for area, zoom in self._pending]
+        # Finishing a strip of the gap's own height keeps the sweep from splintering. But a strip that waits for
+        # such a gap can't wait long, or its turn would come early in one sweep and late in the next.
+        fits = [piece.area.height * piece.zoom / gap.height for piece in self._pending]
+        overdue = (index for index, piece in enumerate(self._pending) if piece.due < self._clock)
         alike = (index for index, fit in enumerate(fits) if 0.75 < fit < _STRETCH)
-        area, zoom = self._pending.pop(next(alike, fits.index(max(fits))))
+        area, zoom, due = self._pending.pop(next(overdue, next(alike, fits.index(max(fits)))))
         right = _cut(area.left, area.right, gap.width / zoom)
         bottom = _cut(area.top, area.bottom, gap.height / zoom)
         packer.fill(gap, Rectangle(area.left, area.top, right, bottom), zoom)
         beside = Rectangle(max(right - int(_OVERLAP[0] / zoom), area.left + 1), area.top, area.right, bottom)
         below = area._replace(top=max(bottom - int(_OVERLAP[1] / zoom), area.top + 1))
-        rest = [below] * (bottom < area.bottom) + [beside] * (right < area.right)
-        self._pending += [(part, zoom) for part in rest]
-        return _net_area(area, zoom) - sum(_net_area(part, zoom) for part in rest)
+        rest = [_Piece(beside, zoom, min(due, self._clock + _PATIENCE_SECONDS))] * (right < area.right)
+        rest += [_Piece(below, zoom, due)] * (bottom < area.bottom)
+        self._pending += rest
+        return _net_area(area, zoom) - sum(_net_area(piece.area, zoom) for piece in rest)
 
     def _start_sweep(self, horizon: Horizon | None) -> None:
         width, height = self._size
@@ -84,9 +97,9 @@ class Scan:
             tallest = _FOUND_HEIGHT / max(zoom / _ZOOM_STEP, self._overview_zoom)
             top, bottom = _rows_with_people(horizon, _FOUND_HEIGHT / zoom, tallest) if horizon else (0, height)
             if bottom > top:
-                self._pending.append((Rectangle(0, top, width, bottom), zoom))
+                self._pending.append(_Piece(Rectangle(0, top, width, bottom), zoom, math.inf))
             zoom /= _ZOOM_STEP
-        self._sweep_area = sum(_net_area(area, zoom) for area, zoom in self._pending)
+        self._sweep_area = sum(_net_area(area, zoom) for area, zoom, _ in self._pending)
 
 
 def _cut(start: int, end: int, room: float) -> int:

@@ -69,7 +69,7 @@ def fit_depth(
     on_body = _WEIGHTS * (seen @ _POINTS.T > 0.99)
     usable = (scales > _SCALES[0]) & (scales < _SCALES[1])
     usable &= ~_on_someone_in_front(pixels, readings, detections.boxes, joints[..., 2].mean(1) * expected)
-    weights = on_body * usable
+    scales, weights = np.where(usable, scales, 0), on_body * usable
 
     apart = (scales[:, None, :] - scales[:, :, None]) * skin[:, None, :]
     tolerance = 0.07 + 0.015 * skin[:, None, :]

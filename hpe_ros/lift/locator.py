@@ -15,14 +15,14 @@ from hpe_ros.skeleton import HIPS, STANDARD_HEIGHT, midpoint
 
 STATE = [("depth_scale", float), ("depth_weight", float), *floor.STATE]
 
-DETECTOR_BIAS = 0.02  # as a ratio: detectors draw bodies a little large or small
+SHARED_BIAS = 0.04  # as a ratio, alike for everyone in view: how large a detector draws them, and the mount's height
 HIP_DEFINITION = 0.02  # metres: and they disagree on where a hip is
 _ADULT_SIGMA = 0.055  # adults of both sexes, as a ratio
 _MEASURED_SIGMA = 0.015  # what remains after any amount of depth, since detectors differ on where joints are
 _DEPTH_NOISE = 0.03  # metres, on the mid-hip
-# Of the floor's height, and its slope to the side and ahead.
-_TOLD_SIGMAS = np.array([0.05, np.radians(0.9), np.radians(0.9)])
-_GUESSED_SIGMAS = np.array([2.0, 0.05, UNKNOWN_UP_SIGMA])
+# Of the floor's height, and its two slopes. A floor that was told is either nearly so, or on a hill.
+_TOLD = np.array([(0.04, np.radians(0.7), np.radians(0.7)), (0.1, np.radians(3), np.radians(3))]), (0.88, 0.12)
+_GUESSED = np.array([(2.0, 0.05, UNKNOWN_UP_SIGMA)]), (1.0,)
 _USUAL_HEIGHT, _USUAL_PITCH = 1.3, np.radians(6)
 _GUESS_SECONDS = 0.09  # between refinements
 _UNEVEN_SIGMA = np.radians(3)  # a floor may itself slope
@@ -44,7 +44,7 @@ class Locator:
     """For one camera, for as long as what is known of its pose stays the same kind."""
 
     def __init__(self, frame: Frame) -> None:
-        self.floor = floor.Floor(_TOLD_SIGMAS if frame.floor else _GUESSED_SIGMAS, heavy_tails=bool(frame.floor))
+        self.floor = floor.Floor(*(_TOLD if frame.floor else _GUESSED))
         # With no pose, the plane that people walk on still says which way is up.
         self._guessed_floor = _guess_floor(frame.image_up)
         self._guessed_up, self._next_guess = (self._guessed_floor.rotation[:, 2], UNKNOWN_UP_SIGMA), frame.stamp
@@ -85,7 +85,7 @@ class Locator:
         source = RangeSource.SIZE.value + has_depth * RangeSource.DEPTH.value
         measure = partial(
             self.floor.measure, frame.stamp, frame.floor or self._guessed_floor, frame.viewpoint.translation,
-            tracks, others, joints, seen & (detections.scores > _SURE_SCORE)[:, None], (shrink, variance, unmeasured),
+            tracks, others, joints, seen & (detections.scores > _SURE_SCORE)[:, None], floor.Sizes(shrink, variance, unmeasured),
         )  # fmt: skip
         if frame.floor and frame.camera.calibrated:
             shrink, variance = measure()

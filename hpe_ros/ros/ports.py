@@ -4,6 +4,7 @@ import importlib
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from hpe_ros.errors import HpeError
@@ -27,8 +28,12 @@ class RosPorts:
     def publisher(self, name: str, topic: str, depth: int = 5, latched: bool = False) -> Any:
         """Reliable, which every subscriber can hear."""
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        # Without event handlers the executor has nothing of it to wait on, so another thread may destroy it.
         publisher = self._node.create_publisher(
-            self.message(name), topic, QoSProfile(depth=depth, durability=durability)
+            self.message(name),
+            topic,
+            QoSProfile(depth=depth, durability=durability),
+            event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
         )
         self._publishers.append(publisher)
         return publisher

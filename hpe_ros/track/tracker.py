@@ -18,6 +18,7 @@ _FEWEST_JOINTS = 3  # a detection with fewer confident ones is lifted from its b
 _EDGE_PIXELS = 1.5  # detectors pin joints that are out of view to the image's edge
 _GRAVITY_SECONDS = 4.0
 _CLEAR_SCORE = 0.7
+_LEAP_SPEED = 1.0  # m/s upward
 _FADING_SECONDS = 1.0
 _DOUBTFUL_SHARE = 0.75  # of min_score: a track whose usual score falls below that was no person
 
@@ -123,6 +124,7 @@ class Tracker:
         tracks, settings = self.roster.tracks, self.settings
         scene, state, covariance = self.roster.finish(seen_count, frame.viewpoint, self._up(frame), frame.floor)
         forecast.set_anchors(tracks[:seen_count], frame, state[:seen_count, :3])
+        tracks["certainty"] *= state[:, 3:] @ scene.up < _LEAP_SPEED  # a prediction would leave them hanging in the air
         unwanted = (tracks["usual_score"] < _DOUBTFUL_SHARE * settings.min_score) & ~tracks["fallen"]
         shown = np.arange(seen_count)
         reported = tracks.take(shown)
@@ -166,7 +168,7 @@ def _add_scale_doubt(frame: Frame, tracks: np.ndarray, state: np.ndarray, covari
     has_depth = tracks["range_source"] & RangeSource.DEPTH.value > 0
     moves = state.copy()
     moves[:, :3] -= view.translation
-    sigmas = np.where(has_depth, depth.SENSOR_ERROR, np.hypot(tracks["scale_sigma"], locator.DETECTOR_BIAS))
+    sigmas = np.where(has_depth, depth.SENSOR_ERROR, np.hypot(tracks["scale_sigma"], locator.SHARED_BIAS))
     covariance += outer(moves * sigmas[:, None])
     covariance[:, :3, :3] += locator.HIP_DEFINITION**2 * np.eye(3)
     if not frame.camera.calibrated:

@@ -64,7 +64,7 @@ def run(scene, frames, profile="far", fixed_size=None, size=(1920, 1080), pose=N
 
 @pytest.mark.parametrize("fixed_size", [None, (640, 640)])
 @pytest.mark.parametrize(("profile", "height"), [("far", 40), ("near", 216)])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_small_people_anywhere_are_found_within_a_second_once_each_and_whole(profile, height, fixed_size, seed):
     rng = np.random.default_rng(seed)
     people = [(x + rng.integers(0, 400), rng.integers(0, 1080 - height), height) for x in (0, 700, 1440)]

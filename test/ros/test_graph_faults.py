@@ -256,7 +256,7 @@ def test_a_rejected_parameter_changes_nothing_and_a_good_one_applies(graph, dete
             SetParametersAtomically.Request(parameters=parameters),
         ).result
 
-    detector.bodies = [body(4, 1), body(5, -1)]
+    detector.bodies = [*detector.bodies, body(5, -1)]
     for bad in ({"min_score": 1.5}, {"rectification": "maybe"}, {"model": "other"}, {"coast_time": "long"}):
         assert not set_together(max_people=1, **bad).successful
     assert (

@@ -104,6 +104,8 @@ def camera_host(folder, name):
     subprocess.run(
         f"ip link set lo up && ip addr add 192.0.2.{2 + list(MOUNTS).index(name)}/24 dev eth0", shell=True, check=True
     )
+    subprocess.run(["ip", "route", "add", "224.0.0.0/4", "dev", "eth0"], check=True)
+    time.sleep(1.5)
     graph, detector = Graph(domain=7), Scripted()
     detector.pose = MOUNTS[name]
     graph.send_info(SMALL_CAMERA, f"/{name}/camera_info")
@@ -126,17 +128,23 @@ def fusion_host(folder):
         return subprocess.run(["ip", *command.split()], check=True, capture_output=True, text=True).stdout
 
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
-    for command in ("link set lo up", "link add hub type bridge", "addr add 192.0.2.1/24 dev hub", "link set hub up"):
+    for command in (
+        "link set lo up",
+        "link add hub type bridge mcast_snooping 0",
+        "addr add 192.0.2.1/24 dev hub",
+        "link set hub up",
+    ):
         ip(command)
+    ip("route add 224.0.0.0/4 dev hub")
     for name in MOUNTS:
         own_memory = ["sh", "-c", 'mount -t tmpfs shm /dev/shm && exec "$@"', "-"]
         host = subprocess.Popen(["unshare", "--mount", "--net", *own_memory, sys.executable, __file__, folder, name])
         until(lambda: os.readlink(f"/proc/{host.pid}/ns/net") != os.readlink("/proc/self/ns/net"))  # noqa: B023
         ip(f"link add {name} master hub up type veth peer name eth0 netns {host.pid}")
-    time.sleep(1)  # Fast DDS only uses interfaces that have a carrier when it starts
+    time.sleep(1.5)  # Fast DDS only uses interfaces that have a carrier when it starts
     graph = Graph(domain=7)
     graph.add(FusionNode, rig=str(folder / "rig.yaml"))
-    until(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 60)
+    until(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 30)
 
     def crossed():
         return sum(
@@ -155,7 +163,7 @@ def fusion_host(folder):
     until(lambda: len(graph.people) > count + 10)
     assert [entry.id for entry in graph.people[-1].people] == [person.id]
     ip("link set side up")
-    until(lambda: graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 60)
+    until(lambda: graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 30)
     os._exit(0)
 
 

@@ -38,7 +38,7 @@ class CrowdScene:
 
     def image(self, index: int) -> np.ndarray:
         image = self._background.copy()
-        image[::7, ::5] //= 1 + index % 2  # a sensor's noise, so that an empty scene isn't a frozen camera
+        image[:4, :4] = index % 256  # so that an empty scene isn't a frozen camera
         height, width = self._cutout.shape[:2]
         for number, (x, y) in enumerate(self._cells):
             left, top = int(x - width * (0.5 - 0.07 * math.sin(index / 10 + number))), int(y - height / 2)

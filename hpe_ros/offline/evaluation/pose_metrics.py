@@ -11,6 +11,7 @@ _HEAD_A_TRUNK = 0.4  # MPII's head size over the trunk's length, for labels that
 _AUC_LIMITS = np.linspace(0, 0.15, 31)
 
 
+@np.errstate(divide="ignore", invalid="ignore")  # one labelled joint has no size, and is left out
 def score_2d(scores: Scores, found: np.ndarray, true: np.ndarray, head_sizes: np.ndarray) -> None:
     """Poses are (N, 12, 2), with NaN for a joint that has no label. So is a head size that has none."""
     trunk = length(true[:, _SHOULDERS].mean(1) - true[:, _HIPS].mean(1))[:, None]
