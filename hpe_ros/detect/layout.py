@@ -13,6 +13,7 @@ _FREE_WIDTHS = {"near": (416, 544, 704), "far": (384, 640, 896, 1216)}
 _OVERVIEW_PIXELS = {"near": 46_000, "far": 86_000}
 _MOST_FREE_PAGES = 2
 _MOST_FIXED_PAGES = {"near": 1, "far": 2}
+_PIXELS_A_FURTHER_PAGE = 2_700_000
 _MOST_STILL_PAGES = 80
 _SMALLEST_USEFUL = 92  # a gap with less height holds nobody
 _LEAST_FIT = 0.85  # a view that nearly fits is shrunk, which is cheaper than more page
@@ -32,14 +33,16 @@ class Layout:
 
     @staticmethod
     def for_stream(width: int, height: int, profile: str, fixed_size: tuple[int, int] | None) -> "Layout":
+        # Above 1080p the far scan needs further pages to keep its pace.
+        further = min(width * height // _PIXELS_A_FURTHER_PAGE, 3) * (profile == "far")
         if fixed_size:
             overview = _whole(width, height, fixed_size[0], int(0.6 * fixed_size[1]))
-            return Layout(fixed_size[:1], fixed_size[1], _MOST_FIXED_PAGES[profile], overview)
+            return Layout(fixed_size[:1], fixed_size[1], _MOST_FIXED_PAGES[profile] + further, overview)
         # The overview either leaves a useful gap below it, or none.
         ideal, low = math.sqrt(_OVERVIEW_PIXELS[profile] * height / width), _FREE_HEIGHT - _SMALLEST_USEFUL - GUTTER
         widths = _FREE_WIDTHS[profile]
         overview = _whole(width, height, widths[-2], low if ideal < (low + _FREE_HEIGHT) / 2 else _FREE_HEIGHT)
-        return Layout(widths, _FREE_HEIGHT, _MOST_FREE_PAGES, overview)
+        return Layout(widths, _FREE_HEIGHT, _MOST_FREE_PAGES + further, overview)
 
     @staticmethod
     def for_still(size: tuple[int, int], image_size: tuple[int, int] | None) -> "Layout":

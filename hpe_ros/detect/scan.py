@@ -13,14 +13,14 @@ from hpe_ros.detect.detector import Horizon
 from hpe_ros.detect.layout import Layout, Packer
 from hpe_ros.detect.page import Rectangle
 
-SWEEP_SECONDS = 0.75  # leaves time for the close-up that follows, within a second
+SWEEP_SECONDS = 0.72  # leaves time for the close-up that follows, within a second
 _FOUND_HEIGHT = 56  # page pixels from which a person is reliably noticed
 _ZOOM_STEP = 3.0  # one zoom serves people from the smallest to this many times as tall
 _OVERLAP = (24, 32)  # page pixels across and down: enough to notice someone, since a close-up follows
 _NARROWEST = 56
 _STRETCH = 1.15  # a tile takes a small remainder too, at a slightly lower zoom
 _SLACK_SECONDS = 0.06  # that the sweep may fall behind or run ahead
-_PATIENCE_SECONDS = 0.15
+_PATIENCE_SECONDS = 0.1
 _USEFUL_SHARE = 0.7  # of a gap, after overlaps
 _FLOOR_DOUBT = math.tan(math.radians(5))
 _CHEST_HEIGHTS = (0.2, 1.6)  # metres above the floor

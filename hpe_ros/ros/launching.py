@@ -54,7 +54,7 @@ class Arguments:
         remappings: dict[str, str] | None = None,
         words: list[str] | None = None,
     ) -> Node:
-        """In the namespace, or `below` it; None leaves that to the program. When a node ends, the launch ends."""
+        """In the namespace, or `below` it; None leaves that to the program."""
         # Launch would read a value such as 0 or "a: b" as YAML.
         parameters: list[Any] = [{name: ParameterValue(text, value_type=str) for name, text in texts.items()}]
         if self["use_sim_time"]:
@@ -77,7 +77,8 @@ class Arguments:
             arguments=words,
             additional_env={profiles: _config("fastdds_large_images.xml")} if plays_images else None,
             output="screen",
-            on_exit=Shutdown(),
+            # A played file is no use alone. A live camera's launch may be part of the robot's, which must go on.
+            on_exit=Shutdown() if self["source"] else None,
         )
 
     def rviz(self) -> Node:

@@ -3,6 +3,7 @@
 import array
 import threading
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -94,11 +95,13 @@ def test_100_000_frames_with_people_coming_and_going(graph, yolo, sample_images)
     graph.node.create_subscription(PersonArray, "/hpe/people", hear, 1)
     for kind, topic in ((MarkerArray, "/hpe/markers"), (PointCloud2, "/hpe/obstacles")):
         graph.node.create_subscription(kind, topic, lambda _: None, 1, raw=True)
-    node = graph.start("pose_node", "--ros-args", "-r", "image:=/camera/image_raw", model=yolo, profile="near")
+    node = graph.start(
+        "pose_node", "--ros-args", "-r", "image:=/camera/image_raw", model=yolo, profile="near", threads=1
+    )
     threading.Thread(target=lambda: list(node.stdout), daemon=True).start()
     graph.stream(answered.is_set, seconds=60)
     time.sleep(1)
-    message, start = Image(), graph.now()
+    message, start, ticks = Image(), graph.now(), []
     for index in range(100_000):
         fill_image(message, pictures[index % len(pictures)])
         fill_header(message.header, start + index * 66_666_667 + index // len(pictures) * 5 * 10**9, "optical")
@@ -109,8 +112,10 @@ def test_100_000_frames_with_people_coming_and_going(graph, yolo, sample_images)
         latencies.append(1000 * (time.perf_counter() - sent))
         if index % 5000 == 4999:
             memory.append(memory_mb(node.pid, "VmRSS"))
+            ticks.append(sum(map(int, Path(f"/proc/{node.pid}/stat").read_text().split()[13:15])))
     tenths = np.median(np.reshape(latencies, (10, -1)), 1).round(1)
     print(f"\nMB: {memory}\nmedian ms by tenth: {tenths}\n{len(ids)} ids, {len(names)} names")
+    print(f"the node's CPU ms a frame, by 5000: {np.diff(ticks) * 10 / 5000}")
     assert memory[-1] < 1.05 * memory[0]
     assert len(names) <= POOL_SIZE < len(ids)
 
