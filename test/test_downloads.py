@@ -7,7 +7,6 @@ import zipfile
 
 import cv2
 import pytest
-import rtmo_stand_in
 
 from hpe_ros import downloads
 from hpe_ros.detect.catalogue import catalogue
@@ -53,6 +52,7 @@ def files_in(folder):
 
 
 def test_the_default_model_is_downloaded_once_and_runs(hub, tmp_path, capsys):
+    rtmo_stand_in = pytest.importorskip("rtmo_stand_in")
     hub.body = zipped({"20231211/rtmo-s/end2end.onnx": rtmo_stand_in.write(tmp_path / "m.onnx").read_bytes()})
     assert main(["models", "download"]) == main(["models", "build"]) == main(["models"]) == 0
     assert hub.requests == ["/rtmo-s_8xb32-600e_body7-640x640-dac2bf74_20231211.zip"]
