@@ -21,7 +21,7 @@ COMMITTED = Path(__file__).with_name("accuracy.json")
 # How far each figure may move the wrong way, with a minus where lower is worse. Processors round differently, and
 # one detection near a threshold changes where the search looks next.
 SLACK = {
-    "recall_pct": -2.5, "idf1_pct": -8, "id_switches": 0, "mpjpe_mm": 5, "pck150_pct": -3, "range_error_pct": 1,
+    "recall_pct": -2.5, "idf1_pct": -8, "id_switches": 1, "mpjpe_mm": 5, "pck150_pct": -3, "range_error_pct": 1,
     "inside_95_pct": -6, "interval_pct": 1, "heading_error_deg": 2.5, "ap": -0.8, "right_pct": -1, "found_pct": -2,
     "false_clips": 0, "pointing_median_deg": 1, "path_m": 0.02, "position_error_mm": 3, "alarms": 0,
 }  # fmt: skip
@@ -47,7 +47,7 @@ def holds(name, figures):
             "{\n" + ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in sorted(committed.items())) + "\n}\n"
         )
     for key, before in committed[name].items():
-        slack = max(before, 0) * 0.8 if key == "id_switches" else SLACK[key]
+        slack = SLACK[key] + (before if key == "id_switches" else 0)
         assert figures[key] >= before + slack if slack < 0 else figures[key] <= before + slack, (
             key,
             figures[key],

@@ -32,6 +32,7 @@ def add_crops(
     corners: np.ndarray,
     sigmas: np.ndarray,
     sizes: tuple[int, ...],
+    wanted_zoom: float = _USEFUL_ZOOM,
 ) -> None:
     """`sigmas` (N, 2) are the doubt about each box, in pixels.
 
@@ -41,7 +42,7 @@ def add_crops(
     for rank, area in enumerate(_areas(corners, sigmas, image_size)):
         side = max(area.height, area.width / _WIDEST)
         allowed = [size for size in sizes if rank < _CROWDS.get(size, rank + 1)]
-        zoom = min(allowed, key=lambda option: abs(option - _USEFUL_ZOOM * side)) / max(side, 1)
+        zoom = min(allowed, key=lambda option: abs(option - wanted_zoom * side)) / max(side, 1)
         if min(area.width, area.height) < 4 or zoom < _WORTHWHILE_GAIN * layout.overview_zoom:
             continue
         if not any(_join(crop, area, zoom, sizes[-1]) for crop in crops):

@@ -17,6 +17,7 @@ from hpe_ros.frame import Detections
 
 _MOST_STILL_CROPS = 100
 _MOST_HINTS = 3
+_HINT_ZOOM = 2.4  # a hint's box is generous, and its close-up must not show less than the scan did
 _HINT_SECONDS = 0.6  # a place that a close-up found empty is left alone this long
 
 
@@ -40,7 +41,7 @@ class Search:
         order = np.argsort(-boxes.sizes(focus.boxes).max(1) * (1 + 5 * np.minimum(focus.unseen_for, 0.5)))
         add_turned_crops(packer, size, focus.turned_boxes, focus.turns)
         add_crops(packer, self._layout, size, focus.boxes[order], focus.sigmas[order], STREAM_SIZES)
-        add_crops(packer, self._layout, size, self._hints, _doubt(self._hints), STREAM_SIZES[:-1])
+        add_crops(packer, self._layout, size, self._hints, _doubt(self._hints), STREAM_SIZES[:-1], _HINT_ZOOM)
         self._scan.add_share(packer, focus.elapsed, focus.horizon)
         sightings = best_of_each(self._look(image, packer))
 

@@ -83,9 +83,10 @@ class Locator:
         shrink = 1 / np.where(unmeasured, usual, tracks["depth_scale"])
         variance = shrink**2 * np.where(unmeasured, _ADULT_SIGMA**2, _MEASURED_SIGMA**2 + 1 / (weight + 1e-9))
         source = RangeSource.SIZE.value + has_depth * RangeSource.DEPTH.value
+        sure, sizes = seen & (detections.scores > _SURE_SCORE)[:, None], floor.Sizes(shrink, variance, unmeasured)
         measure = partial(
             self.floor.measure, frame.stamp, frame.floor or self._guessed_floor, frame.viewpoint.translation,
-            tracks, others, joints, seen & (detections.scores > _SURE_SCORE)[:, None], floor.Sizes(shrink, variance, unmeasured),
+            tracks, others, joints, sure, sizes,
         )  # fmt: skip
         if frame.floor and frame.camera.calibrated:
             shrink, variance = measure()

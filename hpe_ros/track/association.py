@@ -42,7 +42,9 @@ def match(
     width, height = boxes.sizes(detections.boxes).T
     down = ((tracks["plunge"] > SINKING) | tracks["fallen"])[:, None]
     same_place = ((overlap > 0.2) & (down | (tracks["gap"][:, None] < 0.3))) | (down & near & (width > height))
-    likely = (same_clothes | same_place) & confirmed[:, None] & ~weak
+    # Whoever steps out where a hidden person is due is that person, though the one in front still spoils their colours.
+    as_due = (boxes.overlaps(expected.boxes, detections.boxes) > 0.2) & (tracks["gap"][:, None] < 1)
+    likely = (same_clothes | same_place | as_due) & confirmed[:, None] & ~weak
     costs = np.where(likely, np.minimum(costs, _NEW_PERSON_COST - 0.2 - overlap), costs)
     if (lying_there := tracks["fallen"] & (tracks["gap"] > 0.5) & (tracks["absence"] == 0)).any():
         costs += _HELPER_COST * lying_there[:, None] * (height > 1.5 * width)

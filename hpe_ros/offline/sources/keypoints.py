@@ -75,7 +75,7 @@ def _entries(path: Path, rate: float) -> Iterator[tuple[float, tuple[int, int] |
         try:
             stamp = float(entry["stamp"] if entry.get("stamp") is not None else float(entry.get("frame", index)) / rate)
             if not before < stamp < 1e11:
-                raise ValueError(f'"stamp" must be seconds that rise from line to line, but {stamp} follows {before}')
+                raise ValueError(f'"stamp" must be seconds that rise from line to line, and {stamp} is not')
             before = stamp
             yield stamp, _image_size(entry), _detections(entry.get("people"))
         except (ValueError, TypeError, OverflowError) as error:
