@@ -94,8 +94,11 @@ def main() -> int:
 
     rclpy.init()
     audience = Audience(namespace, video)
-    pose = start("pose_node", "-p", f"model:={BLAZEPOSE}", "-r", "image:=image_raw", "-p", "use_sim_time:=true")
     camera = start("camera_node", "-p", "loop:=false", "-p", f"speed:={_SPEED}", "-p", "publish_clock:=true")
+    # The pose node would report the camera as missing if it were up first.
+    while camera.poll() is None and not audience.node.count_publishers("image_raw"):
+        rclpy.spin_once(audience.node, timeout_sec=0.05)
+    pose = start("pose_node", "-p", f"model:={BLAZEPOSE}", "-r", "image:=image_raw", "-p", "use_sim_time:=true")
     try:
         while camera.poll() is None and pose.poll() is None:
             rclpy.spin_once(audience.node, timeout_sec=0.1)

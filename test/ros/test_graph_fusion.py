@@ -141,7 +141,8 @@ def fusion_host(folder):
         host = subprocess.Popen(["unshare", "--mount", "--net", *own_memory, sys.executable, __file__, folder, name])
         until(lambda: os.readlink(f"/proc/{host.pid}/ns/net") != os.readlink("/proc/self/ns/net"))  # noqa: B023
         ip(f"link add {name} master hub up type veth peer name eth0 netns {host.pid}")
-    time.sleep(1.5)  # Fast DDS only uses interfaces that have a carrier when it starts
+    # Fast DDS only uses interfaces that have a carrier when it starts.
+    until(lambda: "state UP" in ip("link show hub"), 30)
     graph = Graph(domain=7)
     graph.add(FusionNode, rig=str(folder / "rig.yaml"))
     until(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 30)
