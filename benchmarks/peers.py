@@ -86,7 +86,7 @@ def ultralytics(model: Path, frame: Frame, side: int, backend: str, device: str)
             tracker="bytetrack.yaml",
             verbose=False,
             device=device,
-            half=device != "cpu",
+            quantize=None if device == "cpu" else 16,
         )
 
     return step
