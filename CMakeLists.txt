@@ -7,10 +7,8 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/Event.msg msg/Person.msg msg/PersonArray.msg
-  DEPENDENCIES geometry_msgs std_msgs
-)
+set(messages msg/Event.msg msg/Person.msg msg/PersonArray.msg)
+rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs std_msgs)
 
 # rosidl exports NumPy's include folder, which CMake refuses when it is in a virtual environment inside this folder.
 if(TARGET ${PROJECT_NAME}__rosidl_generator_py)
@@ -19,7 +17,9 @@ endif()
 
 # ament_python_install_package would clash with the package that rosidl generates under the same name.
 ament_get_python_install_dir(python_dir)
-install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE PATTERN *.msg EXCLUDE)
+# The package's own are links into msg/, which would dangle once installed.
+install(FILES ${messages} DESTINATION ${python_dir}/${PROJECT_NAME}/definitions)
 
 install(PROGRAMS
   scripts/camera_node scripts/fusion_node scripts/hpe scripts/pose_node scripts/shared_pose_node
