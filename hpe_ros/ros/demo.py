@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import rclpy
 from ament_index_python.packages import get_package_prefix
+from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 
 from hpe_ros import sample
@@ -95,13 +96,12 @@ def main() -> int:
     rclpy.init()
     audience = Audience(namespace, video)
     camera = start("camera_node", "-p", "loop:=false", "-p", f"speed:={_SPEED}", "-p", "publish_clock:=true")
-    # The pose node would report the camera as missing if it were up first.
-    while camera.poll() is None and not audience.node.count_publishers("image_raw"):
-        rclpy.spin_once(audience.node, timeout_sec=0.05)
     pose = start("pose_node", "-p", f"model:={BLAZEPOSE}", "-r", "image:=image_raw", "-p", "use_sim_time:=true")
     try:
         while camera.poll() is None and pose.poll() is None:
             rclpy.spin_once(audience.node, timeout_sec=0.1)
+    except (KeyboardInterrupt, ExternalShutdownException):
+        print("Interrupted.")
     finally:
         for process in (camera, pose):
             process.send_signal(signal.SIGINT)

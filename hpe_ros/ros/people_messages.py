@@ -21,6 +21,7 @@ PLAIN_FIELDS = {
     "attentive": "attentive", "attention_confidence": "attention_confidences",
     "fallen": "fallen", "fall_confidence": "fall_confidences",
 }  # fmt: skip
+_LARGEST = 1e9  # metres or pixels; a variance may be its square
 _EMPTY_TYPES = {"ids": int, "names": str, "range_sources": int, "postures": int, "attentive": bool, "fallen": bool}
 
 
@@ -46,8 +47,8 @@ def people_of(message: Any) -> People:
 def _people(message: Any) -> People:
     persons = message.people
 
-    def column(values: list, *shape: int) -> np.ndarray:
-        return _finite(values).reshape(len(persons), *shape)
+    def column(values: list, *shape: int, most: float = _LARGEST) -> np.ndarray:
+        return _finite(values, most).reshape(len(persons), *shape)
 
     def field(name: str, *shape: int) -> np.ndarray:
         return column([getattr(person, name) for person in persons], *shape)
@@ -75,9 +76,9 @@ def _people(message: Any) -> People:
         rotations=rotations.reshape(*turns.shape[:2], 3, 3),
         angles=field("joint_angles", len(ANGLE_NAMES)),
         positions=column([_xyz(person.pose.pose.position) for person in persons], 3),
-        covariances=column([person.pose.covariance for person in persons], 6, 6)[:, :3, :3],
+        covariances=column([person.pose.covariance for person in persons], 6, 6, most=_LARGEST**2)[:, :3, :3],
         velocities=column([_xyz(person.twist.twist.linear) for person in persons], 3),
-        velocity_covariances=column([person.twist.covariance for person in persons], 6, 6)[:, :3, :3],
+        velocity_covariances=column([person.twist.covariance for person in persons], 6, 6, most=_LARGEST**2)[:, :3, :3],
         turn_rates=column([_xyz(person.twist.twist.angular) for person in persons], 3) @ up,
         gestures=column([person.gestures[: len(GESTURES)] for person in persons], len(GESTURES)) > 0,
         gesture_confidences=column([person.gesture_confidences[: len(GESTURES)] for person in persons], len(GESTURES)),
@@ -94,8 +95,8 @@ def _pose(pose: Any) -> Pose:
     return Pose.from_quaternion(_finite(_xyz(pose.position)), _finite([*_xyz(pose.orientation), pose.orientation.w]))
 
 
-def _finite(values: Any) -> np.ndarray:
+def _finite(values: Any, most: float = _LARGEST) -> np.ndarray:
     array = np.array(values, float)
-    if not (abs(array) < 1e9).all():
+    if not (abs(array) < most).all():
         raise ValueError("a value is not finite")
     return array
