@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -135,6 +136,12 @@ class Graph:
         return self._processes[-1]
 
     @staticmethod
+    def has_started(process):
+        """Until a program sets its signal handlers, Ctrl-C meets only the interpreter."""
+        caught = Path(f"/proc/{process.pid}/status").read_text().split("SigCgt:")[1].split()[0]
+        return int(caught, 16) >> (signal.SIGTERM - 1) & 1
+
+    @staticmethod
     def interrupt(process):
         process.send_signal(signal.SIGINT)
         output = process.communicate(timeout=10)[0]
@@ -213,16 +220,26 @@ class Graph:
     def answer(self, stamp):
         return until(lambda: [message for message in self.people[-3:] if stamp_of(message) == stamp])[0]
 
+    def catch_up(self, picture=None):
+        """After this, no image is still on its way through the node, and each further one is sure to arrive.
+
+        A node that started before its camera changes its subscription once it has found the publisher.
+        """
+        self.stream(self.shows("input", "reliable"), lambda: self.send_image(picture))
+        self.answer(self.send_image(picture, max(self.now(), stamp_of(self.people[-1]) + 10**7)))
+
     def status(self, name="/hpe/pose"):
-        """The level, the message and the values of a node's latest report."""
+        """The level, the message and the values of a node's latest report. What it has yet to report is empty."""
         for report in reversed(self._reports):
-            if report.status[0].name == name:
-                return (
-                    report.status[0].level[0],
-                    report.status[0].message,
-                    {v.key: v.value for v in report.status[0].values},
-                )
-        return -1, "", {}
+            if (status := report.status[0]).name == name:
+                return status.level[0], status.message, defaultdict(str, {v.key: v.value for v in status.values})
+        return -1, "", defaultdict(str)
+
+    def shows(self, key, text):
+        return lambda: text in self.status()[2][key]
+
+    def measured_by(self, source):
+        return lambda: self.people and any(person.range_source & source for person in self.people[-1].people)
 
     def says(self, text, level=None, name="/hpe/pose"):
         return lambda: text in self.status(name)[1] and level in (None, self.status(name)[0])

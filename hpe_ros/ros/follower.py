@@ -51,10 +51,10 @@ class Follower:
         offer = self._best_offer()
         if offer == self._offer:
             return
-        if self._subscription:
-            # DDS refuses a topic with another type until the executor has let go of the old one.
-            self.close()
-            return
+        before = self._offer
+        self.close()
+        if before and before.kind is not offer.kind:
+            return  # DDS refuses a topic with another type until the executor has let go of the old one
         qos = QoSProfile(
             depth=self._depth,
             reliability=ReliabilityPolicy.RELIABLE if offer.reliable else ReliabilityPolicy.BEST_EFFORT,

@@ -48,7 +48,7 @@ def test_a_camera_that_tf_never_linked_gives_people_in_its_own_frame_and_says_so
     assert (message.header.frame_id, message.in_fixed_frame) == ("optical", False)
     assert position(message.people[0]) == pytest.approx(OPTICAL_POSITION, abs=0.25)
     graph.stream(graph.says("Running", OK))
-    assert "stand still" in graph.status()[2]["tf"]
+    graph.stream(graph.shows("tf", "stand still"))
     detector.bodies = []
     graph.stream(lambda: not graph.people[-1].people)
 
@@ -67,11 +67,12 @@ def test_the_camera_stops_and_returns_with_other_qos(graph, detector):
     graph.more_people(send=lambda: graph.send_image(qos=qos_profile_sensor_data))
     graph.stream(lambda: "best effort" in graph.status()[2]["input"] and graph.status()[0] == OK)
     graph.unpublish("/camera/image_raw")
-    graph.stream(lambda: "reliable" in graph.status()[2]["input"])
+    graph.stream(graph.shows("input", "reliable"))
     graph.more_people()
 
 
 def test_a_malformed_image_is_counted_and_skipped(graph, detector):
+    graph.catch_up()
     bad = graph.send_image(data=b"short")
     until(lambda: graph.status()[2]["malformed"] == "1")
     graph.more_people()
@@ -80,7 +81,7 @@ def test_a_malformed_image_is_counted_and_skipped(graph, detector):
 
 def test_frames_never_queue(graph, detector):
     gate, entered = threading.Event(), threading.Event()
-    time.sleep(0.2)
+    graph.catch_up()
     detector.trouble = lambda: (entered.set(), gate.wait(10))
     first = graph.send_image()
     assert entered.wait(10)
@@ -116,7 +117,7 @@ def test_camera_info_that_is_late_zero_for_another_size_or_changed(graph):
     graph.stream(graph.says("No usable CameraInfo on /camera/camera_info", WARN))
     graph.send_info(replace(SMALL_CAMERA, calibrated=False))
     graph.stream(graph.says("not calibrated", WARN))
-    assert not graph.people[-1].calibrated
+    assert not graph.more_people(1)[-1].calibrated
 
     graph.send_info(SMALL_CAMERA.resized(1280, 720))
     graph.stream(lambda: graph.people[-1].calibrated)
@@ -182,7 +183,7 @@ def test_tf_is_taken_at_the_images_stamp_when_late_and_is_a_fault_when_missing(g
         graph.send_transform("odom", "base_footprint", Pose(np.eye(3), robot(stamp)), stamp)
 
     graph.stream(lambda: graph.people and graph.people[-1].in_fixed_frame, lambda: odometry(graph.send_image() + 10**6))
-    time.sleep(0.3)
+    graph.stream(graph.shows("input", "reliable"), lambda: odometry(graph.send_image() + 10**6))
     linked_at = len(graph.people)
     for _ in range(30):
         stamp = graph.now()
@@ -217,10 +218,10 @@ def test_depth_is_paired_by_stamp(graph):
             fill_header(message.header, stamp + offset - lag, "optical")
             graph.publish("/camera/depth", message)
 
-    graph.stream(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_DEPTH, send)
+    graph.stream(graph.measured_by(Person.RANGE_DEPTH), send)
     assert position(graph.more_people(3, send)[-1].people[0])[2] == pytest.approx(3, abs=0.06)
     graph.stream(graph.says("Depth is not used", WARN), lambda: send(lag=5 * 10**9))
-    assert not graph.people[-1].people[0].range_source & Person.RANGE_DEPTH
+    assert not graph.more_people(1, lambda: send(lag=5 * 10**9))[-1].people[0].range_source & Person.RANGE_DEPTH
 
 
 def test_lifecycle_transitions_under_load_keep_ids_unique(graph, detector):

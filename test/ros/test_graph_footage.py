@@ -42,6 +42,7 @@ def test_footage_gives_people_with_their_stamps_frames_tf_and_markers(graph, sam
     graph.stream(
         lambda: graph.people and markers and overlays, lambda: graph.send_image(sample_images[20], encoding="rgb8"), 60
     )
+    graph.catch_up(sample_images[20])
     start = graph.now() + 10**8
     stamps = [start + index * 66_666_667 for index in range(25)]
     results = [
@@ -73,7 +74,7 @@ def test_footage_gives_people_with_their_stamps_frames_tf_and_markers(graph, sam
     ]
     assert {marker.header.frame_id for marker in drawn} == {"odom"}
     assert until(lambda: [m for m in overlays if stamp_of(m) == stamps[-1]])[0].header.frame_id == "optical"
-    assert "blazepose on OpenVINO" in graph.status()[2]["runtime"]
+    until(graph.shows("runtime", "blazepose on OpenVINO"))
     graph.interrupt(node)
 
 
@@ -149,7 +150,7 @@ def test_live_and_offline_results_agree_and_the_bag_holds_the_same_messages(grap
     graph.send_transform("odom", "base_footprint", Pose.identity())
     graph.start("pose_node", *REMAP, model="blazepose")
     graph.stream(lambda: graph.people, lambda: graph.send_image(cv2.resize(graph.noise(), (884, 497))), 60)
-    time.sleep(0.5)
+    graph.catch_up(cv2.resize(graph.noise(), (884, 497)))
     live = [graph.answer(graph.send_image(picture, stamp)) for picture, stamp in zip(pictures, stamps, strict=True)][-1]
     assert live.header == offline.header
     assert len(live.people) == 2
@@ -188,16 +189,17 @@ def test_a_parameter_file_as_windows_saves_it_is_read(graph, tmp_path):
         ).encode()
     )
     node = graph.start("pose_node", "--ros-args", "--params-file", str(file))
-    until(lambda: "blazepose" in graph.status()[2].get("runtime", ""), 60)
+    until(graph.shows("runtime", "blazepose"), 60)
     graph.interrupt(node)
 
 
-@pytest.mark.parametrize("delay", [0.15, 0.6, 1.2, 2.5])
+@pytest.mark.parametrize("delay", [0, 0.5, 1.1, 2.4])
 def test_ctrl_c_is_clean_at_any_moment(graph, delay):
     nodes = [
         graph.start("pose_node", "--ros-args", "-r", "image:=image_raw", model="blazepose"),
         graph.start("camera_node"),
     ]
+    until(lambda: all(map(graph.has_started, nodes)))
     time.sleep(delay)
     for node in nodes:
         graph.interrupt(node)

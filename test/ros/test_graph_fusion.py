@@ -53,7 +53,7 @@ def test_a_camera_that_lags_or_dies_is_reported_and_holds_up_nobody(graph, tmp_p
         return lambda: [graph.send_image(stamp=graph.now() - lag, topic=f"/{name}/image") for name, lag in lags.items()]
 
     both = sender(front=0, side=15_000_000)
-    graph.stream(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, both)
+    graph.stream(graph.measured_by(Person.RANGE_CAMERAS), both)
     (person,) = graph.more_people(10, both)[-1].people
     assert position(person)[:2] == pytest.approx((4, 0.5), abs=0.05)
     graph.stream(graph.says("side lags", WARN, "/hpe/fusion"), sender(front=0, side=2 * 10**9))
@@ -145,7 +145,7 @@ def fusion_host(folder):
     until(lambda: "state UP" in ip("link show hub"), 30)
     graph = Graph(domain=7)
     graph.add(FusionNode, rig=str(folder / "rig.yaml"))
-    until(lambda: graph.people and graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 30)
+    until(graph.measured_by(Person.RANGE_CAMERAS), 30)
 
     def crossed():
         return sum(
@@ -164,7 +164,7 @@ def fusion_host(folder):
     until(lambda: len(graph.people) > count + 10)
     assert [entry.id for entry in graph.people[-1].people] == [person.id]
     ip("link set side up")
-    until(lambda: graph.people[-1].people[0].range_source & Person.RANGE_CAMERAS, 30)
+    until(graph.measured_by(Person.RANGE_CAMERAS), 30)
     os._exit(0)
 
 

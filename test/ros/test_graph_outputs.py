@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -45,7 +44,7 @@ def robot(graph, **parameters):
 
 def play(graph, detector, scene, seconds):
     """In step with the node, so that the test doesn't depend on the computer's speed."""
-    time.sleep(0.2)
+    graph.catch_up()
     start = max(graph.now(), stamp_of(graph.people[-1]) + 10**8)
     for moment in np.arange(0, seconds, 0.05):
         detector.bodies = scene(moment)
@@ -156,7 +155,7 @@ def test_ros4hri_topics_urdf_and_link_frames_agree_with_the_skeleton(graph):
     detector = robot(graph, ros4hri=True, coast_time=0)
     detector.bodies = [body(4, 0.5, left=RAISED)]
     graph.more_people(20)
-    (name,) = ids[-1].ids
+    (name,) = graph.stream(lambda: ids and ids[-1].ids)
     kinds = {
         "roi": NormalizedRegionOfInterest2D,
         "cropped": Image,
@@ -227,6 +226,7 @@ def test_a_raised_hand_is_an_event_and_chooses_whom_to_follow(graph):
         lambda t: [body(4, 0.5), body(5, -1.5, 165, **({"right": RAISED} if 0.5 < t < 1.5 else {}))],
         2.5,
     )
+    until(lambda: Event.GESTURE_ENDED in [event.kind for event in events])
     assert [(event.kind, event.gesture) for event in events if event.id == message.people[1].id] == [
         (Event.APPEARED, Event.NO_GESTURE),
         (Event.GESTURE_STARTED, Person.GESTURE_RIGHT_HAND_RAISED),
@@ -251,7 +251,7 @@ def test_the_example_stops_before_a_pedestrian_crosses(graph):
 
     message = play(graph, detector, approaching, 1.0)
     assert position(message.people[0])[1] < -0.9
-    assert commands[-1].linear.x == 0
+    until(lambda: commands[-1].linear.x == 0)  # the answer to the last command, which may be on its way
 
 
 def test_the_example_sends_a_goal_where_someone_points_and_the_other_prints_them(graph):

@@ -100,6 +100,7 @@ def test_100_000_frames_with_people_coming_and_going(graph, yolo, sample_images)
     )
     threading.Thread(target=lambda: list(node.stdout), daemon=True).start()
     graph.stream(answered.is_set, seconds=60)
+    graph.stream(graph.shows("input", "reliable"))
     time.sleep(1)
     message, start, ticks = Image(), graph.now(), []
     for index in range(100_000):
