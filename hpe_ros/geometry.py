@@ -46,11 +46,21 @@ def ray_covariances(rays: np.ndarray, side_sigmas: np.ndarray, along_sigmas: np.
     return side * _EYE + ((along_sigmas**2)[:, None, None] - side) * outer(unit(rays))
 
 
+def _quaternion_products() -> np.ndarray:
+    """The linear map from a rotation matrix to 4 q q^T - I, where q is its quaternion."""
+    samples = Rotation.from_quat(np.random.default_rng(0).normal(size=(32, 4)))
+    products = 4 * outer(samples.as_quat()) - np.eye(4)
+    return np.linalg.lstsq(samples.as_matrix().reshape(-1, 9), products.reshape(-1, 16), rcond=None)[0].round()
+
+
+_QUATERNION_PRODUCTS = _quaternion_products()
+
+
 def quaternions(rotations: np.ndarray) -> np.ndarray:
-    """(..., 3, 3) matrices as (..., 4) quaternions in x, y, z, w order."""
-    flat = rotations.reshape(-1, 3, 3)
-    found = Rotation.from_matrix(flat).as_quat() if len(flat) else np.zeros((0, 4))
-    return found.reshape(*rotations.shape[:-2], 4)
+    """(..., 3, 3) matrices as (..., 4) quaternions in x, y, z, w order. SciPy's checks take six times as long."""
+    products = (rotations.reshape(-1, 9) @ _QUATERNION_PRODUCTS).reshape(-1, 4, 4) + np.eye(4)
+    largest = products.diagonal(0, 1, 2).argmax(1)
+    return unit(products[np.arange(len(products)), largest]).reshape(*rotations.shape[:-2], 4)
 
 
 @dataclass(frozen=True)

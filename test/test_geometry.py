@@ -17,6 +17,13 @@ def test_poses_compose_and_invert(seed):
     assert cross(points, points[::-1]) == pytest.approx(np.cross(points, points[::-1]))
 
 
+def test_quaternions_are_scipys_also_for_half_turns():
+    axes = unit(np.r_[np.eye(3), np.random.default_rng(0).normal(size=(200, 3))])
+    turns = Rotation.from_rotvec(np.r_[axes * np.pi, axes * np.linspace(0, np.pi, len(axes))[:, None]])
+    assert abs((quaternions(turns.as_matrix()) * turns.as_quat()).sum(1)) == pytest.approx(1)
+    assert quaternions(np.zeros((0, 5, 3, 3))).shape == (0, 5, 4)
+
+
 @pytest.mark.parametrize("up", [(0, 0, 1), (0, -1, 0), (1, 0, 0), (0.1, -0.9, -0.3)])
 def test_a_level_basis_is_a_rotation(up):
     basis = level_basis(unit(np.array(up, float)))

@@ -97,7 +97,8 @@ class Packer:
     def fill(self, gap: Rectangle, source: Rectangle, zoom: float) -> None:
         """Puts a view into this gap, shrunk if need be."""
         index = next(index for index, (other, _) in enumerate(self._gaps) if other is gap)
-        self._put(index, source, min(zoom, gap.width / source.width, gap.height / source.height), 0)
+        zoom = min(zoom, gap.width / source.width, gap.height / source.height)
+        self._put(index, source, zoom * source.width, zoom * source.height)
 
     def place(self, source: Rectangle, zoom: float, turns: int = 0) -> bool:
         """Into the smallest gap that holds it, growing the pages if need be."""
@@ -115,18 +116,13 @@ class Packer:
             if not self.grow():
                 return False
         _, index, fit = min(options)
-        self._put(index, source, fit, turns)
+        self._put(index, source, fit * across, fit * down, turns)
         return True
 
-    def _put(self, index: int, source: Rectangle, zoom: float, turns: int) -> None:
-        across, down = (source.height, source.width) if turns % 2 else (source.width, source.height)
+    def _put(self, index: int, source: Rectangle, width: float, height: float, turns: int = 0) -> None:
         left, top = self._gaps[index][0][:2]
-        self._take(
-            index,
-            View(
-                source, Rectangle(left, top, left + max(int(zoom * across), 1), top + max(int(zoom * down), 1)), turns
-            ),
-        )
+        target = Rectangle(left, top, left + max(int(width), 1), top + max(int(height), 1))
+        self._take(index, View(source, target, turns))
 
     def _take(self, index: int, view: View) -> None:
         gap, page = self._gaps.pop(index)

@@ -25,11 +25,13 @@ class Search:
     def __init__(self, network: PageNetwork, profile: str, score_floor: float) -> None:
         self.description = network.description
         self._network, self._profile, self._score_floor = network, profile, score_floor
+        self._cold_sizes = page_sizes(profile, network.fixed_size)
         self._start((640, 480))
 
     def warm_up(self, width: int, height: int) -> None:
-        blank = np.zeros((height, width, 3), np.uint8)
-        self._network.read(blank, [Page(*size, []) for size in page_sizes(self._profile, self._network.fixed_size)])
+        """A runtime prepares once for each size of page, and a GPU also for each size of image."""
+        self._network.read(np.zeros((height, width, 3), np.uint8), [Page(*size, []) for size in self._cold_sizes])
+        self._cold_sizes = self._cold_sizes[-1:]
 
     def detect(self, image: np.ndarray, focus: Focus) -> Detections:
         size = image.shape[1], image.shape[0]
@@ -46,9 +48,9 @@ class Search:
         sightings = best_of_each(self._look(image, packer))
 
         found, cut = sightings.detections, sightings.is_cut
-        shared, areas = boxes.shared_areas(found.boxes, focus.boxes), boxes.areas(found.boxes)[:, None] + 1e-9
-        expected = (shared / (areas + boxes.areas(focus.boxes) - shared)).max(1, initial=0)
-        explained = (expected > 0.4) | (cut & ((shared / areas).max(1, initial=0) > 0.6))
+        expected = boxes.overlaps(found.boxes, focus.boxes).max(1, initial=0)
+        within = boxes.shared_areas(found.boxes, focus.boxes).max(1, initial=0) > 0.6 * boxes.areas(found.boxes)
+        explained = (expected > 0.4) | (cut & within)
         self._update_hints(sightings, (cut | (found.scores < focus.min_score)) & ~explained, focus.elapsed)
         return found[~cut | (expected > 0.6)]
 

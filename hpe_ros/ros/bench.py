@@ -3,14 +3,12 @@
 import os
 import signal
 import subprocess
-import sys
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rclpy
-from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from ament_index_python.packages import get_package_share_directory
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CameraInfo, Image
 
@@ -21,6 +19,7 @@ from hpe_ros.offline.bench.measuring import Case, memory_mb, spread
 from hpe_ros.offline.bench.scenes import RATE
 from hpe_ros.ros.image_messages import stamp_of
 from hpe_ros.ros.outputs.filling import fill_camera_info, fill_header, fill_image
+from hpe_ros.ros.programs import start_node
 
 _START_SECONDS = 900.0  # allows for building an engine
 _WINDOW_SECONDS = 2.5  # a little more than /diagnostics averages over
@@ -29,6 +28,7 @@ _WINDOW_SECONDS = 2.5  # a little more than /diagnostics averages over
 def through_graph(case: Case) -> dict[str, Any]:
     """Each image is sent once the last is answered, at 30 Hz at most, so no time is spent waiting in line."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    node_environment = dict(os.environ)  # the profile is for the publisher alone, as in the launch file
     os.environ.setdefault(
         "FASTRTPS_DEFAULT_PROFILES_FILE", f"{get_package_share_directory('hpe_ros')}/config/fastdds_large_images.xml"
     )
@@ -61,11 +61,8 @@ def through_graph(case: Case) -> dict[str, Any]:
         while time.monotonic() - sent < (1 / RATE if answers and answers[-1][0] == stamp else patience):
             executor.spin_once(timeout_sec=0.005 if answers and answers[-1][0] == stamp else 0.05)
 
-    arguments = [word for name, value in case.changed_settings.items() for word in ("-p", f"{name}:={value}")]
-    program, started = Path(get_package_prefix("hpe_ros")) / "lib/hpe_ros/pose_node", time.time_ns()
-    process = subprocess.Popen(
-        [sys.executable, program, "--ros-args", "-r", f"__ns:={namespace}", *arguments], stderr=subprocess.DEVNULL
-    )
+    started = time.time_ns()
+    process = start_node("pose_node", namespace, case.changed_settings, env=node_environment, stderr=subprocess.DEVNULL)
     try:
         while not answers:
             if process.poll() is not None or time.time_ns() - started > _START_SECONDS * 1e9:

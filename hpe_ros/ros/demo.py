@@ -3,14 +3,12 @@
 import argparse
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rclpy
-from ament_index_python.packages import get_package_prefix
 from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 
@@ -23,6 +21,7 @@ from hpe_ros.offline.video_writer import VideoWriter
 from hpe_ros.people import POSTURES
 from hpe_ros.ros.image_messages import colour_image, stamp_of
 from hpe_ros.ros.people_messages import people_of
+from hpe_ros.ros.programs import start_node
 
 _SPEED = 0.4  # slow enough for a laptop to process every frame
 _CLIP_RATE = 30.0
@@ -77,26 +76,13 @@ def main() -> int:
     except HpeError as error:
         print(f"hpe_ros: {error}", file=sys.stderr)
         return 1
-    namespace, programs = f"/hpe_demo_{os.getpid()}", Path(get_package_prefix("hpe_ros")) / "lib/hpe_ros"
-
-    def start(program: str, *arguments: str) -> subprocess.Popen:
-        return subprocess.Popen(
-            [
-                sys.executable,
-                programs / program,
-                "--ros-args",
-                "-r",
-                f"__ns:={namespace}",
-                "-r",
-                "/clock:=clock",
-                *arguments,
-            ]
-        )
-
+    namespace, own_clock = f"/hpe_demo_{os.getpid()}", "/clock:=clock"
     rclpy.init()
     audience = Audience(namespace, video)
-    camera = start("camera_node", "-p", "loop:=false", "-p", f"speed:={_SPEED}", "-p", "publish_clock:=true")
-    pose = start("pose_node", "-p", f"model:={BLAZEPOSE}", "-r", "image:=image_raw", "-p", "use_sim_time:=true")
+    camera = start_node("camera_node", namespace, {"loop": False, "speed": _SPEED, "publish_clock": True}, [own_clock])
+    pose = start_node(
+        "pose_node", namespace, {"model": BLAZEPOSE, "use_sim_time": True}, [own_clock, "image:=image_raw"]
+    )
     try:
         while camera.poll() is None and pose.poll() is None:
             rclpy.spin_once(audience.node, timeout_sec=0.1)

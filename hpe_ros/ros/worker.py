@@ -14,6 +14,7 @@ from hpe_ros.ros.mailbox import Mailbox
 from hpe_ros.ros.managed_node import ManagedNode
 from hpe_ros.ros.outputs.output import Result
 from hpe_ros.settings import Settings
+from hpe_ros.tuning import release_freed_memory
 
 _HUNG_SECONDS = 2.0
 _STALE_SECONDS = 5.0  # a result that took longer is withheld
@@ -62,7 +63,9 @@ class Worker:
 
     def _run(self) -> None:
         try:
-            self._load()
+            self._load(
+                Camera.assumed(640, 480)
+            )  # most of the warm-up holds for any size, and needn't wait for an image
         except Exception as error:
             self._node.fail(error if isinstance(error, HpeError) else HpeError(f"The model can't be loaded: {error!r}"))
             return
@@ -77,9 +80,11 @@ class Worker:
             except Exception as error:
                 self._recover(error)
 
-    def _load(self) -> None:
+    def _load(self, camera: Camera) -> None:
         self._health.facts["loading"] = f"Loading {self.settings.model}"
         try:
+            self._pipeline.prepare(camera)
+            release_freed_memory()
             self._health.facts["runtime"] = self._pipeline.detector.description
         finally:
             self._health.facts.pop("loading", None)
@@ -129,8 +134,7 @@ class Worker:
         wanted = (camera.width, camera.height, self.settings.detector_key)
         if wanted == self._prepared:
             return False
-        self._load()
-        self._pipeline.prepare(camera)
+        self._load(camera)
         self._prepared = wanted
         return True
 

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from hpe_ros.errors import HpeError
 
 _CONVERTER = "openvino.tools.ovc"
+_COMPILERS = 2  # each holds a further copy of the weights while it works
 _PRECISION = "INFERENCE_PRECISION_HINT"
 
 
@@ -46,18 +48,24 @@ class CpuModel:
 
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
         """The outputs hold until the next run."""
-        request, buffers = self._requests.get(inputs[0].shape) or self._compile(inputs)
+        request, buffers = self._requests.get(inputs[0].shape) or self._compile(*(a.shape for a in inputs))
         for buffer, array in zip(buffers, inputs, strict=True):
             buffer[...] = array
         request.infer(share_outputs=True)
         return [request.get_output_tensor(index).data for index in range(self._output_count)]
 
-    def _compile(self, inputs: tuple[np.ndarray, ...]) -> tuple[Any, list[np.ndarray]]:
+    def compile_for(self, shapes: set[tuple[int, ...]]) -> None:
+        """For a model with one input. Compiling mostly uses one core, so new shapes are compiled side by side."""
+        if new := shapes - self._requests.keys():
+            with ThreadPoolExecutor(_COMPILERS) as pool:
+                list(pool.map(self._compile, new))
+
+    def _compile(self, *shapes: tuple[int, ...]) -> tuple[Any, list[np.ndarray]]:
         graph = self._graph.clone()
         try:
-            graph.reshape({index: list(array.shape) for index, array in enumerate(inputs)})
+            graph.reshape(dict(enumerate(map(list, shapes))))
             request = _core().compile_model(graph, "CPU", self._config).create_infer_request()
         except RuntimeError as error:
             raise HpeError(f"OpenVINO can't compile the model: {error}") from error
-        compiled = self._requests[inputs[0].shape] = request, [tensor.data for tensor in request.input_tensors]
+        compiled = self._requests[shapes[0]] = request, [tensor.data for tensor in request.input_tensors]
         return compiled

@@ -18,4 +18,5 @@ class CpuPages:
         self.description = f"{model.path.stem} on OpenVINO ({self._model.precision})"
 
     def read(self, image: np.ndarray, pages: list[Page]) -> list[np.ndarray]:
+        self._model.compile_for({(1, page.height, page.width, 3) for page in pages})
         return [self._model.run(page.paint(image))[0].copy() for page in pages]

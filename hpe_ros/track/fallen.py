@@ -20,7 +20,9 @@ _BLIND_PACE = 0.02  # at which absence grows when there is no image to tell by
 _OUT_OF_REACH = 25.0  # metres from the camera
 
 
-def turned_looks(tracks: np.ndarray, expected: Forecast, elapsed: float, upright: int) -> tuple[np.ndarray, np.ndarray]:
+def turned_looks(
+    tracks: np.ndarray, expected: Forecast, due: np.ndarray, elapsed: float, upright: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Regions to look at again, and the clockwise quarter turns that may set the person in each upright.
 
     The turns come on top of the `upright` ones that the whole image gets.
@@ -37,7 +39,7 @@ def turned_looks(tracks: np.ndarray, expected: Forecast, elapsed: float, upright
     turns *= wide | tracks["fallen"]
     down = tracks["fallen"] | ((tracks["plunge"] > SINKING) & wide)
     regions, ways = [], []
-    for index in np.flatnonzero((down | (turns > 0)) & expected.in_view)[:_MOST_PEOPLE]:
+    for index in np.flatnonzero((down | (turns > 0)) & due)[:_MOST_PEOPLE]:
         box, track = expected.boxes[index], tracks[index]
         if turns[index] and track["gap"] < 1.5 * elapsed and track["score"] > _SURE_SCORE:
             regions.append(box)

@@ -20,6 +20,7 @@ _GRAVITY_SECONDS = 4.0
 _CLEAR_SCORE = 0.7
 _LEAP_SPEED = 1.0  # m/s upward
 _FADING_SECONDS = 1.0
+_LOST_SECONDS, _LOOK_AGAIN_SECONDS = 0.25, 0.09  # someone who is lost gets a close-up this often, not on every frame
 _DOUBTFUL_SHARE = 0.75  # of min_score: a track whose usual score falls below that was no person
 
 
@@ -50,12 +51,14 @@ class Tracker:
         """What the detector should know."""
         if fresh:
             return Focus.single_image(self.settings.min_score)
-        tracks, shown = self.roster.tracks, expected.in_view
-        turned = fallen.turned_looks(tracks, expected, self._elapsed, frame.turns_to_upright)
+        tracks, gaps = self.roster.tracks, self.roster.tracks["gap"]
+        due = (gaps < _LOST_SECONDS) | (gaps % _LOOK_AGAIN_SECONDS < self._elapsed)
+        shown = expected.in_view & due
+        turned = fallen.turned_looks(tracks, expected, shown, self._elapsed, frame.turns_to_upright)
         return Focus(
             expected.boxes[shown],
             expected.sigmas[shown],
-            tracks["gap"][shown],
+            gaps[shown],
             *turned,
             self._elapsed,
             self.settings.min_score,

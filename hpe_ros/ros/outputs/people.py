@@ -3,6 +3,7 @@
 import numpy as np
 
 from hpe_ros import boxes
+from hpe_ros.geometry import Pose
 from hpe_ros.links import BODY
 from hpe_ros.people import TURN_RATE_SIGMA
 from hpe_ros.ros.node_settings import OutputSettings
@@ -14,13 +15,13 @@ from hpe_ros.ros.people_messages import PLAIN_FIELDS
 class PeopleOutput:
     def __init__(self, ports: Ports) -> None:
         self._publisher = ports.publisher("hpe_ros/PersonArray", "people")
-        self._array = ports.message("hpe_ros/PersonArray")
+        self._message = ports.message("hpe_ros/PersonArray")()
         self._persons = Pool(ports.message("hpe_ros/Person"))
 
     def publish(self, result: Result, settings: OutputSettings) -> None:
         if not self._publisher.get_subscription_count():
             return
-        scene, camera, message = result.people.scene, result.camera, result.stamped(self._array())
+        scene, camera, message = result.people.scene, result.camera, result.stamped(self._message)
         message.in_fixed_frame, message.camera_frame = result.labels.in_fixed_frame, result.labels.camera_frame
         fill_xyz(message.up, scene.up.tolist())
         fill_frame(message.camera_pose, scene.camera)
@@ -28,9 +29,8 @@ class PeopleOutput:
         message.intrinsics = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
         message.distortion_model = camera.model
         message.distortion = sequence(camera.coefficients if camera.distortion else np.zeros(0))
-        if scene.floor:
-            message.has_base = True
-            fill_frame(message.base_pose, scene.floor)
+        message.has_base = scene.floor is not None
+        fill_frame(message.base_pose, scene.floor or Pose.identity())
         message.people = self._persons.only(len(result.people))
         if len(result.people):
             _fill_persons(message.people, result)
