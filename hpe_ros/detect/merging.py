@@ -10,7 +10,8 @@ from hpe_ros.frame import Detections
 from hpe_ros.geometry import length
 from hpe_ros.skeleton import JOINT_COUNT
 
-_BORDER = 2.0  # page pixels: a box this close to a view's inner edge may be cut by it
+# A box this close to a view's inner edge may be cut by it. Networks place a large box's sides less exactly.
+_BORDER_PIXELS, _BORDER_SHARE = 2.0, 0.03
 _SHARP_SIZE = 220  # page pixels, beyond which a larger person gives no better joints
 _LYING_SHAPE = 1.15
 _AGREEING = 0.15  # of the person's size
@@ -49,10 +50,11 @@ def from_page(page: Page, candidates: np.ndarray, image_size: tuple[int, int], s
     keypoints = candidates[:, 5:].reshape(-1, JOINT_COUNT, 3)
     keypoints[..., :2] = keypoints[..., :2] @ maps[:, :2] + maps[:, 2:]
     corners = np.sort(candidates[:, :4].reshape(-1, 2, 2) @ maps[:, :2] + maps[:, 2:], 1).reshape(-1, 4)
-    border = _BORDER * abs(maps[:, 0, :]).sum(1, keepdims=True)
+    sizes = boxes.sizes(candidates[:, :4]).max(1)
+    border = (np.maximum(_BORDER_PIXELS, _BORDER_SHARE * sizes) * abs(maps[:, 0, :]).sum(1))[:, None]
     cut = ((corners - source) * (1, 1, -1, -1) < border) & (source != (0, 0, *image_size))
     corners = corners.clip(source[:, [0, 1, 0, 1]], source[:, [2, 3, 2, 3]])
-    return Sightings(Detections(corners, candidates[:, 4], keypoints), cut, boxes.sizes(candidates[:, :4]).max(1))
+    return Sightings(Detections(corners, candidates[:, 4], keypoints), cut, sizes)
 
 
 def best_of_each(sightings: Sightings) -> Sightings:

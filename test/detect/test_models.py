@@ -6,6 +6,7 @@ import onnx
 import pytest
 from onnx import helper
 
+from hpe_ros import boxes
 from hpe_ros.detect.detector import Focus
 from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.loading import load_detector
@@ -13,6 +14,7 @@ from hpe_ros.detect.page import Page, Rectangle, View
 from hpe_ros.detect.whole_image import WholeImage
 from hpe_ros.errors import HpeError
 from hpe_ros.lift.lifter import WEIGHTS
+from hpe_ros.offline.bench.scenes import CrowdScene
 from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.runtime.cpu_pages import CpuPages
 from hpe_ros.runtime.onnx_edit import Builder
@@ -40,6 +42,14 @@ def test_free_and_fixed_yolo_exports_find_the_same_people(data, sample_images):
     )
     assert (free.scores > 0.5).sum() == 2
     assert free.keypoints == pytest.approx(fixed.keypoints, abs=0.05)
+
+
+@pytest.mark.parametrize("count", [3, 5, 8])
+def test_tile_borders_cut_nobody_short_in_a_single_image(yolo, count):
+    """A network's box for someone cut by a border can stop a few pixels short of it."""
+    found = load_detector(Settings(yolo), print).detect(CrowdScene(1920, 1080, count).image(0), Focus.single_image(0.5))
+    heights = boxes.sizes(found.boxes[found.scores > 0.8])[:, 1]
+    assert heights == pytest.approx([heights.max()] * count, rel=0.04)
 
 
 def test_computing_the_heads_only_where_the_score_is_high_changes_no_result(yolo, sample_images):
