@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hpe_ros import boxes
 from hpe_ros import skeleton as sk
 
 _SAMPLES = 12
@@ -38,6 +39,11 @@ def describe(image: np.ndarray | None, keypoints: np.ndarray, seen: np.ndarray) 
     return colours, (seen @ _PART_JOINTS > 0.99).astype(float)
 
 
+def clearness(corners: np.ndarray) -> np.ndarray:
+    """0 to 1: how free of other people each box is, and so how sure that its colours are its own."""
+    return (2 - boxes.shared_areas(corners, corners).sum(1) / (boxes.areas(corners) + 1e-9)).clip(0, 1)
+
+
 def distances(tracks: np.ndarray, colours: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean difference between each track and each detection, and the share of the body that it rests on."""
     weights = (tracks["colour_weights"] > 0)[:, None] * shown
@@ -47,7 +53,6 @@ def distances(tracks: np.ndarray, colours: np.ndarray, shown: np.ndarray) -> tup
 
 
 def remember(tracks: np.ndarray, colours: np.ndarray, shown: np.ndarray, clear: np.ndarray) -> None:
-    """`clear` is 0 to 1: how free of other people each person's box is."""
     weights = shown * (np.minimum(tracks["gap"], 0.2) * (clear**2 + 0.02))[:, None]
     total = tracks["colour_weights"] + weights
     tracks["colours"] += (colours - tracks["colours"]) * (weights / (total + 1e-12))[..., None]

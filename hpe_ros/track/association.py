@@ -32,26 +32,34 @@ def match(
     """The indices of paired tracks and detections. A `weak` detection needs a closer fit."""
     costs = _geometry_costs(tracks, expected, detections, seen)
     distance, evidence = appearance.distances(tracks, *colours)
+    evidence *= appearance.clearness(detections.boxes)
     costs += evidence * np.minimum(_COST_A_COLOUR_UNIT * (distance - _USUAL_COLOUR_DISTANCE), 5)
     costs += _WEAK_DETECTION_COST * weak + _UNCONFIRMED_COST * ~confirmed[:, None]
+
     # A tumble or a leap defeats the prediction. If nothing else claims them, the same place or clothes will do.
     overlap = boxes.overlaps(tracks["box"], detections.boxes)
-    reach = boxes.sizes(tracks["box"]).max(1, keepdims=True) * (0.5 + np.minimum(tracks["gap"], 1)[:, None])
-    near = length(boxes.centres(tracks["box"])[:, None] - boxes.centres(detections.boxes)) < reach
-    same_clothes = near & (evidence > 0.4) & (distance < _SAME_CLOTHES) & (tracks["gap"][:, None] < 1)
-    width, height = boxes.sizes(detections.boxes).T
-    down = ((tracks["plunge"] > SINKING) | tracks["fallen"])[:, None]
-    same_place = ((overlap > 0.2) & (down | (tracks["gap"][:, None] < 0.3))) | (down & near & (width > height))
-    # Whoever steps out where a hidden person is due is that person, though the one in front still spoils their colours.
-    as_due = (boxes.overlaps(expected.boxes, detections.boxes) > 0.2) & (tracks["gap"][:, None] < 1)
-    likely = (same_clothes | same_place | as_due) & confirmed[:, None] & ~weak
+    same_clothes = (evidence > 0.4) & (distance < _SAME_CLOTHES)
+    likely = _could_have_tumbled(tracks, detections, overlap, same_clothes) & confirmed[:, None] & ~weak
     costs = np.where(likely, np.minimum(costs, _NEW_PERSON_COST - 0.2 - overlap), costs)
     if (lying_there := tracks["fallen"] & (tracks["gap"] > 0.5) & (tracks["absence"] == 0)).any():
+        width, height = boxes.sizes(detections.boxes).T
         costs += _HELPER_COST * lying_there[:, None] * (height > 1.5 * width)
+
     gains = np.maximum(_NEW_PERSON_COST - costs, 0)
     rows, columns = linear_sum_assignment(gains, maximize=True)
     paired = gains[rows, columns] > 0
     return rows[paired], columns[paired]
+
+
+def _could_have_tumbled(
+    tracks: np.ndarray, detections: Detections, overlap: np.ndarray, same_clothes: np.ndarray
+) -> np.ndarray:
+    gap, down = tracks["gap"][:, None], ((tracks["plunge"] > SINKING) | tracks["fallen"])[:, None]
+    reach = boxes.sizes(tracks["box"]).max(1, keepdims=True) * (0.5 + np.minimum(gap, 1))
+    near = length(boxes.centres(tracks["box"])[:, None] - boxes.centres(detections.boxes)) < reach
+    width, height = boxes.sizes(detections.boxes).T
+    same_place = (overlap > 0.2) & (down | (gap < 0.3))
+    return same_place | (near & same_clothes & (gap < 1)) | (near & down & (width > height))
 
 
 def _geometry_costs(tracks: np.ndarray, expected: Forecast, detections: Detections, seen: np.ndarray) -> np.ndarray:

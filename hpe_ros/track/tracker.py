@@ -77,7 +77,7 @@ class Tracker:
         if len(tracks):
             detections = detections[order]
             self._measure(frame, tracks, others, detections, seen[order])
-            appearance.remember(tracks, colours[0][order], colours[1][order], _clearness(detections.boxes))
+            appearance.remember(tracks, colours[0][order], colours[1][order], appearance.clearness(detections.boxes))
             tracks["last_colours"], tracks["absence"] = colours[0][order], 0
         return self._report(frame, len(tracks))
 
@@ -158,11 +158,6 @@ class Tracker:
     def _up(self, frame: Frame) -> np.ndarray:
         known = frame.up
         return unit(self._gravity + 1e-3 * frame.image_up) if known is None else known
-
-
-def _clearness(corners: np.ndarray) -> np.ndarray:
-    areas = boxes.areas(corners) + 1e-9
-    return (2 - boxes.shared_areas(corners, corners).sum(1) / areas).clip(0, 1)
 
 
 def _add_scale_doubt(frame: Frame, tracks: np.ndarray, state: np.ndarray, covariance: np.ndarray) -> None:
