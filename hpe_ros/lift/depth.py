@@ -63,8 +63,7 @@ def fit_depth(
     columns = ((pixels[..., 0] + 0.5) * (depth.shape[1] / camera.width)).astype(int).clip(0, depth.shape[1] - 1)
     rows = ((pixels[..., 1] + 0.5) * (depth.shape[0] / camera.height)).astype(int).clip(0, depth.shape[0] - 1)
     readings = metres(depth[rows, columns])
-    points = _POINTS @ joints
-    skin = np.maximum(points[..., 2] * (1 - _RADII / np.maximum(length(points), 0.2)), 0.05)
+    skin = _skin_depths(_POINTS @ joints)
     scales = readings / skin
     on_body = _WEIGHTS * (seen @ _POINTS.T > 0.99)
     usable = (scales > _SCALES[0]) & (scales < _SCALES[1])
@@ -87,6 +86,19 @@ def fit_depth(
     stretch = (scales / scale[:, None] - 1)[:, : sk.JOINT_COUNT]
     trust = np.exp(-((stretch * skin[:, : sk.JOINT_COUNT] / _JOINT_GATE) ** 4)) * (weights[:, : sk.JOINT_COUNT] > 0)
     return DepthFit(found, ~found & (support.max(1) > 0.6), scale, 0.6 * stretch * trust * found[:, None])
+
+
+def _skin_depths(points: np.ndarray) -> np.ndarray:
+    """Where each point's ray first meets the body, taken as a ball around every point.
+
+    Someone seen from the side hides most of their trunk and their far limbs behind the near ones.
+    """
+    ranges = np.maximum(length(points), 0.2)
+    rays = points / ranges[..., None]
+    along = rays @ points.swapaxes(1, 2)
+    within = _RADII**2 - (ranges[:, None] ** 2 - along**2)
+    met = np.where(within > 0, along - np.sqrt(abs(within)), np.inf).min(2)
+    return np.maximum(np.minimum(met, ranges) * rays[..., 2], 0.05)
 
 
 def _on_someone_in_front(

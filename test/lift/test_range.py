@@ -132,6 +132,12 @@ def test_depth_gives_the_position_and_height_despite_holes_and_occluders(millime
     assert people.range_sources[0] & RangeSource.DEPTH
 
 
+@pytest.mark.parametrize("heading", [0, 45, 90, 135, 270])
+def test_depth_allows_for_the_near_side_of_a_body_hiding_the_far_side(heading):
+    _, bodies, people = watch(lambda _: [body(3, 0, heading)], 1, rate=10, floor=False, depth=noisy_depth(True))[-1]
+    assert people.positions[0] == pytest.approx(hips(bodies[0]), abs=0.04)
+
+
 def test_someone_in_front_does_not_pull_the_person_behind_forward():
     _, bodies, people = watch(
         lambda _: [body(4.5, 0.12), body(3, 0)], 1, rate=10, floor=False, depth=noisy_depth(True)
