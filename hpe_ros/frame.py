@@ -14,6 +14,7 @@ from hpe_ros.skeleton import JOINT_COUNT
 # Up in the optical frame, for an image that 0 to 3 clockwise quarter turns would set upright.
 _IMAGE_UPS = np.array([(0, -1, 0), (-1, 0, 0), (0, 1, 0), (1, 0, 0)], float)
 _IDENTITY = Pose.identity()
+SURE_SCORE = 0.6  # a detection below this may be no person
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,17 @@ _RULES = Rules(
 
 
 def update_falls(tracks: np.ndarray, measures: dict[str, np.ndarray], positions: np.ndarray, scene: Scene) -> None:
-    up = scene.up
+    _follow_descent(tracks, _sinking(tracks, positions, scene), measures["chest_height"])
+    if _is_falling(tracks).any() or tracks["fall_confidence"].any():
+        _judge(tracks, measures, scene)
+
+
+def _is_falling(tracks: np.ndarray) -> np.ndarray:
+    return tracks["fallen"] | (tracks["plunge"] > SINKING)
+
+
+def _sinking(tracks: np.ndarray, positions: np.ndarray, scene: Scene) -> np.ndarray:
+    """How far each chest has sunk since the last sighting."""
     gap, scale, known = tracks["gap"], tracks["scale"], tracks["sightings"] > 0
     chest = positions + midpoint(tracks["pose"], SHOULDERS) * scale[:, None]
     moved = (chest - tracks["chest"]) * np.where(known, 1 - np.exp(-gap / _LEVEL_SECONDS), 1)[:, None]
@@ -46,29 +56,34 @@ def update_falls(tracks: np.ndarray, measures: dict[str, np.ndarray], positions:
     # A crumpling body looks smaller, and so further off. Range that changes faster than anyone walks is left out.
     ray = unit(chest - scene.camera.translation)
     away = dot(moved, ray)
-    sunk = known * ((away - away.clip(-_WALKING_SPEED * gap, _WALKING_SPEED * gap)) * (ray @ up) - moved @ up) / scale
+    too_fast = away - away.clip(-_WALKING_SPEED * gap, _WALKING_SPEED * gap)
+    return known * (too_fast * (ray @ scene.up) - moved @ scene.up) / scale
+
+
+def _follow_descent(tracks: np.ndarray, sunk: np.ndarray, chest_heights: np.ndarray) -> None:
+    gap = tracks["gap"]
     # Someone who was lost while dropping went on dropping. Anyone else may have taken their time.
     taken = np.where(tracks["outrun"] > SINKING / 2, np.minimum(gap, 0.3), gap)
     tracks["outrun"] = np.maximum(tracks["outrun"] + sunk - _CONTROLLED_SPEED * taken, 0) * tracks["could_fall"]
-    tracks["could_fall"] = (measures["chest_height"] > _CHAIR_CHEST) | (tracks["outrun"] > 0)
+    tracks["could_fall"] = (chest_heights > _CHAIR_CHEST) | (tracks["outrun"] > 0)
     tracks["plunge_age"] = (tracks["plunge_age"] + np.minimum(gap, 0.2)) * (tracks["outrun"] < SINKING)
     tracks["plunge"] = np.maximum(tracks["outrun"], tracks["plunge"] * (tracks["plunge_age"] < _PAUSE_SECONDS))
-    falling = tracks["fallen"] | (tracks["plunge"] > SINKING)
-    tracks["drop"] = np.maximum(tracks["drop"] + sunk, 0) * np.exp(
-        -np.minimum(gap, 1) / np.where(falling, _DROP_SECONDS[1], _DROP_SECONDS[0])
-    )
-    if not (falling.any() or tracks["fall_confidence"].any()):
-        return
+    memory = np.where(_is_falling(tracks), _DROP_SECONDS[1], _DROP_SECONDS[0])
+    tracks["drop"] = np.maximum(tracks["drop"] + sunk, 0) * np.exp(-np.minimum(gap, 1) / memory)
 
-    sideways = abs(up @ scene.camera.rotation[:, 0]) > 0.7
+
+def _judge(tracks: np.ndarray, measures: dict[str, np.ndarray], scene: Scene) -> None:
+    sideways = abs(scene.up @ scene.camera.rotation[:, 0]) > 0.7
     width, height = boxes.sizes(tracks["box"]).T[:: -1 if sideways else 1]
-    breadth = width / (height + 1e-9) * tracks["seen"][:, HIPS].any(1)
-    own = {"breadth": breadth, "sure_chest_height": measures["chest_height"] * tracks["seen"][:, ANKLES].all(1)}
-    sudden, lying, broad, risen = _RULES.evidence(measures | own | {name: tracks[name] for name in ("plunge", "drop")})[
-        :, 0
-    ]
+    own = {
+        "breadth": width / (height + 1e-9) * tracks["seen"][:, HIPS].any(1),
+        "sure_chest_height": measures["chest_height"] * tracks["seen"][:, ANKLES].all(1),
+        "plunge": tracks["plunge"],
+        "drop": tracks["drop"],
+    }
+    sudden, lying, broad, risen = _RULES.evidence(measures | own)[:, 0]
     evidence = np.where(tracks["fallen"], 1 - risen, np.minimum(sudden, np.maximum(lying, broad)))
-    gain = 1 - np.exp(-np.minimum(gap, 0.2) / np.where(tracks["fallen"], 2.0, 1.0) / _CONFIDENCE_SECONDS)
+    gain = 1 - np.exp(-np.minimum(tracks["gap"], 0.2) / np.where(tracks["fallen"], 2.0, 1.0) / _CONFIDENCE_SECONDS)
     confidence = tracks["fall_confidence"] + (evidence - tracks["fall_confidence"]) * gain
     tracks["fall_confidence"] = confidence * (confidence > 0.01)
     tracks["fallen"] = confidence > np.where(tracks["fallen"], _OFF, _ON)

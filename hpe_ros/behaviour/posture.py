@@ -25,9 +25,8 @@ _RULES = Rules(
 
 
 def update_posture(tracks: np.ndarray, measures: dict[str, np.ndarray]) -> None:
-    lying, hips_low, thighs_level, bent, seated, grounded, moving, striding, in_step, fast = _RULES.evidence(measures)[
-        :, 0
-    ]
+    signs = _RULES.evidence(measures)[:, 0]
+    lying, hips_low, thighs_level, bent, seated, grounded, moving, striding, in_step, fast = signs
     down = np.maximum(np.maximum(hips_low, thighs_level), bent) * (1 - fast)
     low, tall = down * (1 - lying), (1 - down) * (1 - lying)
     supported, moving = np.maximum(seated, grounded), np.maximum(moving, np.maximum(striding, in_step))

@@ -100,9 +100,8 @@ class BlazePose:
         shown = keypoints[_COCO_LANDMARKS, 2][in_image]
         if len(shown) < 5:
             return None
-        return Detections(box, np.array([presence * shown.mean()]), keypoints[None, _COCO_LANDMARKS]), points[
-            _NEXT_CROP
-        ]
+        found = Detections(box, np.array([presence * shown.mean()]), keypoints[None, _COCO_LANDMARKS])
+        return found, points[_NEXT_CROP]
 
 
 def _sample(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:

@@ -33,6 +33,7 @@ _ADULT_SHARE, _CHILD_SHARE, _ABOVE_SHARE, _BELOW_SHARE = 0.8, 0.08, 0.18, 0.03
 _CHILD_RANGE = 7.0  # metres, were they an adult; further off, low feet are ever more likely a dip in the ground
 _NOISE_SECONDS = 0.5  # how long an error in the lifted pose persists
 _STEEPEST_FLOOR = np.tan(np.radians(8))  # a steeper climb is stairs
+_NEWCOMER_ROUNDS = 3  # a newcomer is first judged by the floor, and then has a say in it
 _WALK_METRES = 4.0
 _FORGET_SECONDS, _FORGET_METRES = 40.0, 10.0
 
@@ -92,8 +93,8 @@ class Floor:
         height = max(height - self.plane[0], _LOWEST_CAMERA)
         noise = _foot_variance(foot) * (0.5 + 0.5 / (tracks["foot_weight"] + 1e-9))
         shared = self._memory + walks + others["floor_evidence"].sum(0)
-        has_newcomer = len(tracks) > 1 and not tracks["sightings"].all()  # who is first judged, and then heard
-        for _ in range(1 + 2 * has_newcomer):
+        has_newcomer = len(tracks) > 1 and not tracks["sightings"].all()
+        for _ in range(_NEWCOMER_ROUNDS if has_newcomer else 1):
             # Each person is judged against the floor that everyone else gives. The last row is everyone's.
             total = shared + tracks["floor_evidence"].sum(0)
             odds, planes, covariances = self._solve(np.concatenate([total - tracks["floor_evidence"], total[None]]))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hpe_ros.frame import Detections, Frame
+from hpe_ros.frame import SURE_SCORE, Detections, Frame
 from hpe_ros.geometry import Pose, columns, cross, unit
 from hpe_ros.lift import depth, floor
 from hpe_ros.lift.lifter import Lifted
@@ -26,7 +26,6 @@ _GUESSED = np.array([(2.0, 0.05, UNKNOWN_UP_SIGMA)]), (1.0,)
 _USUAL_HEIGHT, _USUAL_PITCH = 1.3, np.radians(6)
 _GUESS_SECONDS = 0.09  # between refinements
 _UNEVEN_SIGMA = np.radians(3)  # a floor may itself slope
-_SURE_SCORE = 0.6  # a doubtful detection may be no person, and says nothing of the floor
 _PERSISTENCE = 0.5  # seconds that an error in the lifted pose lasts
 
 
@@ -83,7 +82,8 @@ class Locator:
         shrink = 1 / np.where(unmeasured, usual, tracks["depth_scale"])
         variance = shrink**2 * np.where(unmeasured, _ADULT_SIGMA**2, _MEASURED_SIGMA**2 + 1 / (weight + 1e-9))
         source = RangeSource.SIZE.value + has_depth * RangeSource.DEPTH.value
-        sure, sizes = seen & (detections.scores > _SURE_SCORE)[:, None], floor.Sizes(shrink, variance, unmeasured)
+        # A doubtful detection may be no person, and says nothing of the floor.
+        sure, sizes = seen & (detections.scores > SURE_SCORE)[:, None], floor.Sizes(shrink, variance, unmeasured)
         measure = partial(
             self.floor.measure, frame.stamp, frame.floor or self._guessed_floor, frame.viewpoint.translation,
             tracks, others, joints, sure, sizes,

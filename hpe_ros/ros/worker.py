@@ -63,9 +63,8 @@ class Worker:
 
     def _run(self) -> None:
         try:
-            self._load(
-                Camera.assumed(640, 480)
-            )  # most of the warm-up holds for any size, and needn't wait for an image
+            # Most of the warm-up holds for any size of image, and needn't wait for the first.
+            self._load(Camera.assumed(640, 480))
         except Exception as error:
             self._node.fail(error if isinstance(error, HpeError) else HpeError(f"The model can't be loaded: {error!r}"))
             return

@@ -4,7 +4,7 @@ import numpy as np
 
 from hpe_ros import boxes
 from hpe_ros.behaviour.falls import SINKING
-from hpe_ros.frame import Frame
+from hpe_ros.frame import SURE_SCORE, Frame
 from hpe_ros.geometry import length
 from hpe_ros.skeleton import HIPS, SHOULDERS, midpoint
 from hpe_ros.track import appearance
@@ -12,7 +12,6 @@ from hpe_ros.track.forecast import Forecast
 
 STATE = [("last_colours", float, appearance.SHAPE), ("absence", float)]
 
-_SURE_SCORE = 0.6
 _MOST_PEOPLE = 3
 _CHANGED_COLOUR = 0.35
 _ABSENCE_SECONDS = 8.0  # that the place must look different, for someone to have left it
@@ -41,10 +40,10 @@ def turned_looks(
     regions, ways = [], []
     for index in np.flatnonzero((down | (turns > 0)) & due)[:_MOST_PEOPLE]:
         box, track = expected.boxes[index], tracks[index]
-        if turns[index] and track["gap"] < 1.5 * elapsed and track["score"] > _SURE_SCORE:
+        if turns[index] and track["gap"] < 1.5 * elapsed and track["score"] > SURE_SCORE:
             regions.append(box)
             ways.append(turns[index])
-        elif turns[index] or track["gap"] > 1.5 * elapsed or track["score"] < _SURE_SCORE:
+        elif turns[index] or track["gap"] > 1.5 * elapsed or track["score"] < SURE_SCORE:
             middle, reach = boxes.centres(box), np.maximum(0.6 * boxes.sizes(box), 0.5 * boxes.sizes(box).max())
             regions += [np.r_[middle - reach, middle + reach]] * 2
             ways += [1, 3] if turns[index] != 2 else [2, 1 + 2 * (int(track["gap"] / elapsed) % 2)]

@@ -77,9 +77,8 @@ class MarkerOutput:
             state = "FALLEN" if people.fallen[index] else POSTURES[people.postures[index]]
             lines = [f"{people.ids[index]}:{state}", *itertools.compress(GESTURES, people.gestures[index].tolist())]
             marker = sheet.add("label", int(people.ids[index]), sheet.kinds.TEXT_VIEW_FACING, (0.0, 0.0, 0.16), _WHITE)
-            marker.text = "\n".join(
-                lines + ["unseen"] * bool(people.unseen_for[index])
-            )  # RViz draws spaces far too wide
+            # On lines of their own, since RViz draws spaces far too wide.
+            marker.text = "\n".join(lines + ["unseen"] * bool(people.unseen_for[index]))
             fill_xyz(marker.pose.position, place)
 
     def _uncertainty(self, result: Result) -> None:

@@ -42,11 +42,8 @@ class Ros4hriOutput:
     def publish(self, result: Result, settings: OutputSettings) -> None:
         people, stamp = result.people, result.people.scene.stamp
         names = people.names.tolist()
-        for name in [
-            name
-            for name, body in self._bodies.items()
-            if abs(stamp - body.stamp) > _LINGER_SECONDS and name not in names
-        ]:
+        expired = {name for name, body in self._bodies.items() if abs(stamp - body.stamp) > _LINGER_SECONDS}
+        for name in expired.difference(names):
             for publisher in self._bodies.pop(name).publishers.values():
                 self._ports.remove(publisher)
         for index, name in enumerate(names):
