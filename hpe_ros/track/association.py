@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from hpe_ros import boxes
-from hpe_ros.behaviour.falls import SINKING
+from hpe_ros.behaviour.falls import is_down
 from hpe_ros.frame import Detections
 from hpe_ros.geometry import length
 from hpe_ros.track import appearance
@@ -54,7 +54,7 @@ def match(
 def _could_have_tumbled(
     tracks: np.ndarray, detections: Detections, overlap: np.ndarray, same_clothes: np.ndarray
 ) -> np.ndarray:
-    gap, down = tracks["gap"][:, None], ((tracks["plunge"] > SINKING) | tracks["fallen"])[:, None]
+    gap, down = tracks["gap"][:, None], is_down(tracks)[:, None]
     reach = boxes.sizes(tracks["box"]).max(1, keepdims=True) * (0.5 + np.minimum(gap, 1))
     near = length(boxes.centres(tracks["box"])[:, None] - boxes.centres(detections.boxes)) < reach
     width, height = boxes.sizes(detections.boxes).T

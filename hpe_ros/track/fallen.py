@@ -3,7 +3,7 @@
 import numpy as np
 
 from hpe_ros import boxes
-from hpe_ros.behaviour.falls import SINKING
+from hpe_ros.behaviour.falls import is_down
 from hpe_ros.frame import SURE_SCORE, Frame
 from hpe_ros.geometry import length
 from hpe_ros.skeleton import HIPS, SHOULDERS, midpoint
@@ -13,6 +13,7 @@ from hpe_ros.track.forecast import Forecast
 STATE = [("last_colours", float, appearance.SHAPE), ("absence", float)]
 
 _MOST_PEOPLE = 3
+_SAME_HEAP = 0.7  # of the smaller box
 _CHANGED_COLOUR = 0.35
 _ABSENCE_SECONDS = 8.0  # that the place must look different, for someone to have left it
 _BLIND_PACE = 0.02  # at which absence grows when there is no image to tell by
@@ -36,7 +37,7 @@ def turned_looks(
     turns = (turns - upright) % 4
     turns *= tracks["seen"][:, HIPS].any(1) & tracks["seen"][:, SHOULDERS].any(1)
     turns *= wide | tracks["fallen"]
-    down = tracks["fallen"] | ((tracks["plunge"] > SINKING) & wide)
+    down = tracks["fallen"] | (is_down(tracks) & wide)
     regions, ways = [], []
     for index in np.flatnonzero((down | (turns > 0)) & due)[:_MOST_PEOPLE]:
         box, track = expected.boxes[index], tracks[index]
@@ -48,6 +49,12 @@ def turned_looks(
             regions += [np.r_[middle - reach, middle + reach]] * 2
             ways += [1, 3] if turns[index] != 2 else [2, 1 + 2 * (int(track["gap"] / elapsed) % 2)]
     return np.reshape(regions, (-1, 4)), np.array(ways, int)
+
+
+def repeats(corners: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """Which boxes are one more reading of someone who is `down`. Networks see a heap in several ways at once."""
+    smaller = np.minimum(boxes.areas(corners)[:, None], boxes.areas(down))
+    return (boxes.shared_areas(corners, down) > _SAME_HEAP * smaller).any(1)
 
 
 def watch_place(tracks: np.ndarray, expected: Forecast, frame: Frame, elapsed: float, others: np.ndarray) -> None:

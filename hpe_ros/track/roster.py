@@ -3,6 +3,7 @@
 import numpy as np
 
 from hpe_ros.behaviour import describe
+from hpe_ros.behaviour.falls import is_down
 from hpe_ros.geometry import Pose
 from hpe_ros.people import People, Scene
 from hpe_ros.skeleton import JOINT_COUNT, STANDARD_HEIGHT
@@ -55,7 +56,7 @@ class Roster:
         grace = min(max(_UNCONFIRMED_SECONDS, 2 * (stamp - self.stamp)), MEMORY_SECONDS)
         gone = self.drop((tracks["gap"] > np.where(self.confirmed, MEMORY_SECONDS, grace)) & ~tracks["fallen"])
         if len(self.tracks):
-            motion.predict(self.tracks, stamp - self.stamp, up, self.tracks["fallen"])
+            motion.predict(self.tracks, stamp - self.stamp, up, is_down(self.tracks))
         self.stamp = stamp
         return gone
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hpe_ros import boxes
+from hpe_ros.behaviour.falls import is_down, judge_vanished
 from hpe_ros.camera import ASSUMED_FOCAL_ERROR
 from hpe_ros.detect.detector import Focus
 from hpe_ros.frame import Detections, Frame
@@ -72,6 +73,8 @@ class Tracker:
         matched, found = association.match(roster.tracks, expected, roster.confirmed, detections, seen, colours, weak)
         unclaimed = ~weak
         unclaimed[found] = False
+        if unclaimed.any():
+            unclaimed &= ~fallen.repeats(detections.boxes, detections.boxes[found[is_down(roster.tracks)[matched]]])
         order = np.concatenate([found, np.flatnonzero(unclaimed)])
         tracks, others = roster.admit(matched, len(order) - len(found))
         if len(tracks):
@@ -133,6 +136,7 @@ class Tracker:
         reported = tracks.take(shown)
         if seen_count < len(tracks):
             hidden = tracks[seen_count:]
+            judge_vanished(hidden, scene.up)
             expected = forecast.forecast(hidden, frame)
             # Someone glimpsed for a moment, or never clearly, is not carried for long.
             trust = np.minimum(settings.coast_time, 0.3 + 1.5 * hidden["certainty"])
