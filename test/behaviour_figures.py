@@ -1,12 +1,15 @@
 """The behaviour targets' measures. Run this file with the data folder as its argument to print them."""
 
 import csv
+import itertools
 import json
 import re
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 from mocap_scenes import RATE, described, joints_of, load, observed
 
@@ -120,7 +123,7 @@ def street_path_figures(data):
     return dict(zip(("path_m", "constant_velocity_m"), np.mean(misses, 0), strict=True))
 
 
-def fall_figures(data):
+def fall_figures(data, every=1, mirrored=False):
     """For each clip: the seconds from the labelled start to the alarm (or its time, where there is no fall), and
     whether someone fallen is still reported in the last frame."""
     pipeline, figures = Pipeline(Settings(str(data / "models/yolo11n-pose.onnx"))), {}
@@ -128,11 +131,20 @@ def fall_figures(data):
         for row in csv.DictReader(file):
             start = re.search(r"Falling.*?\[([\d.]+)", row["timed_labels"])
             source = open_source(str(data / "falls" / row["file"]), SourceSettings(), print)
-            frames = [step.people for step in steps(source, pipeline, lambda _: None)]
+            frames = [
+                pipeline.step(replace(frame, image=cv2.flip(frame.image, 1)) if mirrored else frame)
+                for frame in itertools.islice(source.frames, 0, None, every)
+            ]
             alarm = next((people.scene.stamp for people in frames if people.fallen.any()), None)
             delay = alarm and round(alarm - (float(start[1]) if start else 0), 2)
             figures[row["file"]] = {"fall": bool(start), "delay": delay, "kept": bool(frames[-1].fallen.any())}
     return figures
+
+
+def varied_fall_figures(data):
+    """The same clips mirrored, and at a half and a third of their rate: one run of each can be luck."""
+    runs = [fall_figures(data, every, mirrored) for every in (1, 2, 3) for mirrored in (False, True)]
+    return {name: [run[name]["delay"] for run in runs] for name in runs[0]}
 
 
 def lying_down_alarms(data, cameras=3):
@@ -153,6 +165,7 @@ if __name__ == "__main__":
         pointing_and_path_figures,
         street_path_figures,
         fall_figures,
+        varied_fall_figures,
         lying_down_alarms,
     )
     for measure in measures:

@@ -26,6 +26,7 @@ _CHAIR_CHEST = 0.72  # metres: a descent that starts lower, from sitting on the 
 _PAUSE_SECONDS = 1.0  # someone who rests this long on the way down is in control
 _LEVEL_SECONDS, _CONFIDENCE_SECONDS = 0.06, 0.2
 _DROP_SECONDS = (3.0, 30.0)  # to forget a drop: usually, and during or after a fall
+_DEEPEST_DROP = 1.2  # metres, from standing to the floor: getting up undoes no more, after a fall from a height
 _VANISHED_SECONDS, _VANISHED_DROP, _CRUMPLED_CHEST = 0.6, 0.75, 1.1
 _ON, _OFF = 0.6, 0.25
 _RULES = Rules(
@@ -82,7 +83,7 @@ def _follow_descent(tracks: np.ndarray, sunk: np.ndarray, chest_heights: np.ndar
     tracks["plunge_age"] = (tracks["plunge_age"] + np.minimum(gap, 0.2)) * (tracks["outrun"] < _SINKING)
     tracks["plunge"] = np.maximum(tracks["outrun"], tracks["plunge"] * (tracks["plunge_age"] < _PAUSE_SECONDS))
     memory = np.where(is_down(tracks), _DROP_SECONDS[1], _DROP_SECONDS[0])
-    tracks["drop"] = np.maximum(tracks["drop"] + sunk, 0) * np.exp(-np.minimum(gap, 1) / memory)
+    tracks["drop"] = (tracks["drop"] + sunk).clip(0, _DEEPEST_DROP) * np.exp(-np.minimum(gap, 1) / memory)
 
 
 def _judge(tracks: np.ndarray, measures: dict[str, np.ndarray], scene: Scene) -> None:

@@ -55,7 +55,7 @@ def _could_have_tumbled(
     tracks: np.ndarray, detections: Detections, overlap: np.ndarray, same_clothes: np.ndarray
 ) -> np.ndarray:
     gap, down = tracks["gap"][:, None], is_down(tracks)[:, None]
-    reach = boxes.sizes(tracks["box"]).max(1, keepdims=True) * (0.5 + np.minimum(gap, 1))
+    reach = tracks["span"][:, None] * (0.5 + np.minimum(gap, 1))
     near = length(boxes.centres(tracks["box"])[:, None] - boxes.centres(detections.boxes)) < reach
     width, height = boxes.sizes(detections.boxes).T
     same_place = (overlap > 0.2) & (down | (gap < 0.3))

@@ -10,14 +10,25 @@ from hpe_ros.skeleton import HIPS, SHOULDERS, midpoint
 from hpe_ros.track import appearance
 from hpe_ros.track.forecast import Forecast
 
-STATE = [("last_colours", float, appearance.SHAPE), ("absence", float)]
+STATE = [
+    ("last_colours", float, appearance.SHAPE),
+    ("absence", float),
+    ("span", float),  # the box's longer side in pixels; while someone is down, the longest that it has been
+]
 
 _MOST_PEOPLE = 3
+_SEARCH_REACH = 0.5  # to each side, in spans
 _SAME_HEAP = 0.7  # of the smaller box
 _CHANGED_COLOUR = 0.35
 _ABSENCE_SECONDS = 8.0  # that the place must look different, for someone to have left it
 _BLIND_PACE = 0.02  # at which absence grows when there is no image to tell by
 _OUT_OF_REACH = 25.0  # metres from the camera
+
+
+def note_sighting(tracks: np.ndarray, colours: np.ndarray) -> None:
+    tracks["last_colours"], tracks["absence"] = colours, 0
+    # Of someone who is falling, a network often finds just a scrap. The rest of them is no smaller for that.
+    tracks["span"] = np.maximum(boxes.sizes(tracks["box"]).max(1), tracks["span"] * is_down(tracks))
 
 
 def turned_looks(
@@ -45,7 +56,7 @@ def turned_looks(
             regions.append(box)
             ways.append(turns[index])
         elif turns[index] or track["gap"] > 1.5 * elapsed or track["score"] < SURE_SCORE:
-            middle, reach = boxes.centres(box), np.maximum(0.6 * boxes.sizes(box), 0.5 * boxes.sizes(box).max())
+            middle, reach = boxes.centres(box), np.maximum(0.6 * boxes.sizes(box), _SEARCH_REACH * track["span"])
             regions += [np.r_[middle - reach, middle + reach]] * 2
             ways += [1, 3] if turns[index] != 2 else [2, 1 + 2 * (int(track["gap"] / elapsed) % 2)]
     return np.reshape(regions, (-1, 4)), np.array(ways, int)

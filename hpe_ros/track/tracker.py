@@ -81,7 +81,7 @@ class Tracker:
             detections = detections[order]
             self._measure(frame, tracks, others, detections, seen[order])
             appearance.remember(tracks, colours[0][order], colours[1][order], appearance.clearness(detections.boxes))
-            tracks["last_colours"], tracks["absence"] = colours[0][order], 0
+            fallen.note_sighting(tracks, colours[0][order])
         return self._report(frame, len(tracks))
 
     def _usable(self, frame: Frame, detections: Detections) -> tuple[Detections, np.ndarray]:

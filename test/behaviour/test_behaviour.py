@@ -123,6 +123,32 @@ def test_someone_fallen_is_kept_in_place_when_the_detector_loses_them():
     assert frames[-1][2].positions == pytest.approx(frames[29][2].positions, abs=0.2)
 
 
+def test_someone_who_is_lost_on_the_way_down_has_fallen():
+    def slipping(time):
+        share = np.clip((time - 1) / 0.7, 0, 1)
+        leg = (np.sin(1.55 * share), 0.05, -np.cos(1.55 * share))
+        return [body(4, 0, 120, legs=(leg, leg), lean=-15 * share)] * int(time < 1.85)
+
+    frames = watch(slipping, 6)
+    assert not any(people.fallen.any() for time, _, people in frames if time < 1.85)
+    assert frames[-1][2].fallen.tolist() == [True]
+
+
+def test_someone_who_jumps_down_out_of_sight_has_not():
+    frames = watch(
+        lambda time: [body(5, 0, floor=1.3 - 4.9 * max(time - 1, 0) ** 2)] * int(time < 1.55), 4, floor=False
+    )
+    assert not any(people.fallen.any() for *_, people in frames)
+
+
+def test_someone_who_fell_from_a_height_can_get_up():
+    def scene(time):
+        return [going_down(0.8, rises_at=4)(time)[0] + (3, 0, max(1.5 - 4.9 * max(time - 1.2, 0) ** 2, 0))]
+
+    frames = watch(scene, 8, floor=False)
+    assert [frames[index][2].fallen.tolist() for index in (100, -1)] == [[True], [False]]
+
+
 def test_the_closest_approach_allows_for_the_robots_own_motion():
     people = watch(lambda time: [walker((6, -4), (0, 1), time)], 2, lambda time: mount(x=1.5 * time))[-1][2]
     paths = predict_paths(people)
