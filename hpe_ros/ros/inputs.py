@@ -21,6 +21,7 @@ from hpe_ros.ros.transform_listener import TransformListener
 
 _REFRESH_SECONDS = 0.1
 _SILENCE_SECONDS = 1.5
+_DISCOVERY_SECONDS = 4.0
 _SETTLING_SECONDS = 1.5  # after the first image, for CameraInfo and TF to be discovered too
 _DEPTH_PATIENCE = 0.1
 _IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
@@ -119,7 +120,8 @@ class Inputs:
             self._watch(self._depth, "depth input", WARN)
 
     def _watch(self, follower: Follower, subject: str, level: int) -> None:
-        if time.monotonic() - follower.last_heard < _SILENCE_SECONDS:
+        silence = time.monotonic() - follower.last_heard
+        if silence < _SILENCE_SECONDS:
             self._health.clear(subject)
             return
         if not follower.has_publisher:
@@ -134,9 +136,10 @@ class Inputs:
             for topic, types in sorted(self._node.get_topic_names_and_types())
             if _IMAGE_TYPES & set(types) and topic != own and self._node.count_publishers(topic)
         ]
-        self._health.problem(
-            subject, level, f"No images on {follower.topic}: {cause}. Image topics: {', '.join(topics) or 'none'}."
-        )
+        message = f"No images on {follower.topic}: {cause}. Image topics: {', '.join(topics) or 'none'}."
+        # /diagnostics is put right when DDS finds the camera, but a line in the log would stay.
+        discovering = not self._health.counts["received"] and silence < _DISCOVERY_SECONDS
+        self._health.problem(subject, level, message, logged=not discovering)
 
 
 def _either_form(topic: str, suffix: str) -> list[tuple[str, type]]:
