@@ -9,7 +9,7 @@ GUTTER = 4
 STILL_SIZE = (640, 640)
 # For a model that leaves its size open. Each size is compiled apart, since a fixed shape runs a fifth faster.
 _FREE_HEIGHT = 256
-_FREE_WIDTHS = {"near": (416, 544, 704), "far": (384, 640, 896, 1216)}
+_FREE_WIDTHS = {"near": (416, 544, 704, 896), "far": (384, 640, 896, 1216)}
 _OVERVIEW_PIXELS = {"near": 46_000, "far": 86_000}
 _MOST_FREE_PAGES = 2
 _MOST_FIXED_PAGES = {"near": 1, "far": 2}
