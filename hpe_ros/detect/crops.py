@@ -9,6 +9,7 @@ from hpe_ros.detect.layout import Layout, Packer
 from hpe_ros.detect.page import Rectangle
 
 STREAM_SIZES = (92, 160, 256)  # page pixels for a crop's longer side. The first two together fill a column.
+HINT_SIZES = STREAM_SIZES[1:2]  # the smallest crop often leaves the network unsure of someone new
 STILL_SIZES = (158, 318)
 _MARGINS = np.array([0.11, 0.08])  # across and down, as shares of the person's longer side
 _USEFUL_ZOOM = 2.0  # enlarging further shows the network no more
@@ -32,7 +33,6 @@ def add_crops(
     corners: np.ndarray,
     sigmas: np.ndarray,
     sizes: tuple[int, ...],
-    wanted_zoom: float = _USEFUL_ZOOM,
 ) -> None:
     """`sigmas` (N, 2) are the doubt about each box, in pixels.
 
@@ -42,7 +42,7 @@ def add_crops(
     for rank, area in enumerate(_areas(corners, sigmas, image_size)):
         side = max(area.height, area.width / _WIDEST)
         allowed = [size for size in sizes if rank < _CROWDS.get(size, rank + 1)]
-        zoom = min(allowed, key=lambda option: abs(option - wanted_zoom * side)) / max(side, 1)
+        zoom = min(allowed, key=lambda option: abs(option - _USEFUL_ZOOM * side)) / max(side, 1)
         if min(area.width, area.height) < 4 or zoom < _WORTHWHILE_GAIN * layout.overview_zoom:
             continue
         if not any(_join(crop, area, zoom, sizes[-1]) for crop in crops):

@@ -7,7 +7,7 @@ of the rolling scan. A hint is a sighting too weak or too cut off to report; it 
 import numpy as np
 
 from hpe_ros import boxes
-from hpe_ros.detect.crops import STILL_SIZES, STREAM_SIZES, add_crops, add_turned_crops
+from hpe_ros.detect.crops import HINT_SIZES, STILL_SIZES, STREAM_SIZES, add_crops, add_turned_crops
 from hpe_ros.detect.detector import Focus
 from hpe_ros.detect.layout import STILL_SIZE, Layout, Packer, page_sizes
 from hpe_ros.detect.merging import Sightings, best_of_each, from_page
@@ -17,7 +17,6 @@ from hpe_ros.frame import Detections
 
 _MOST_STILL_CROPS = 100
 _MOST_HINTS = 3
-_HINT_ZOOM = 2.4  # a hint's box is generous, and its close-up must not show less than the scan did
 _HINT_SECONDS = 0.6  # a place that a close-up found empty is left alone this long
 
 
@@ -43,7 +42,7 @@ class Search:
         order = np.argsort(-boxes.sizes(focus.boxes).max(1) * (1 + 5 * np.minimum(focus.unseen_for, 0.5)))
         add_turned_crops(packer, size, focus.turned_boxes, focus.turns)
         add_crops(packer, self._layout, size, focus.boxes[order], focus.sigmas[order], STREAM_SIZES)
-        add_crops(packer, self._layout, size, self._hints, _doubt(self._hints), STREAM_SIZES[:-1], _HINT_ZOOM)
+        add_crops(packer, self._layout, size, self._hints, _doubt(self._hints), HINT_SIZES)
         self._scan.add_share(packer, focus.elapsed, focus.horizon)
         sightings = best_of_each(self._look(image, packer))
 
