@@ -38,8 +38,8 @@ CLIPS = [
     "kitti_stills_b",
     "pets_s2l1",
 ]
-# On this short and crowded clip, one run is a matter of luck. Its figures are means over slightly dimmed copies.
-BRIGHTNESSES = {"kitti_0017": [1, 0.99, 0.98, 0.97, 0.96, 0.95]}
+# Where small people cross, one run is a matter of luck. These clips' figures are means over slightly dimmed copies.
+BRIGHTNESSES = {"kitti_0017": [1, 0.99, 0.98, 0.97, 0.96, 0.95], "pets_s2l1": [1, 0.99, 0.98]}
 
 
 def dimmed(source, brightness):
