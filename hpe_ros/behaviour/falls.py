@@ -45,13 +45,16 @@ def update_falls(tracks: np.ndarray, measures: dict[str, np.ndarray], positions:
         _judge(tracks, measures, scene)
 
 
-def judge_vanished(unseen: np.ndarray, up: np.ndarray) -> None:
-    """Someone who crumples most of the way to the floor and is not seen again has fallen. A jumper stays tall."""
+def judge_vanished(unseen: np.ndarray, in_view: np.ndarray, up: np.ndarray) -> None:
+    """Someone who crumples most of the way to the floor and is not seen again has fallen. A jumper stays tall.
+
+    Someone who ducked out of view is not judged, since nothing could show later that they have left.
+    """
     vanished = (unseen["outrun"] > 2 * _SINKING) & (unseen["drop"] > _VANISHED_DROP) & ~unseen["fallen"]
     if vanished.any():
         heights = unseen["pose"] @ up
         crumpled = heights[:, SHOULDERS].mean(1) - heights.min(1) < _CRUMPLED_CHEST
-        vanished &= crumpled & (unseen["gap"] > _VANISHED_SECONDS)
+        vanished &= crumpled & in_view & (unseen["gap"] > _VANISHED_SECONDS)
         unseen["fallen"][vanished], unseen["fall_confidence"][vanished] = True, _ON
 
 

@@ -136,8 +136,8 @@ class Tracker:
         reported = tracks.take(shown)
         if seen_count < len(tracks):
             hidden = tracks[seen_count:]
-            judge_vanished(hidden, scene.up)
             expected = forecast.forecast(hidden, frame)
+            judge_vanished(hidden, expected.in_view, scene.up)
             # Someone glimpsed for a moment, or never clearly, is not carried for long.
             trust = np.minimum(settings.coast_time, 0.3 + 1.5 * hidden["certainty"])
             carried_on = expected.in_view & (hidden["gap"] <= trust) & self.roster.confirmed[seen_count:]
