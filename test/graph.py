@@ -220,13 +220,13 @@ class Graph:
     def answer(self, stamp):
         return until(lambda: [message for message in self.people[-3:] if stamp_of(message) == stamp])[0]
 
-    def catch_up(self, picture=None):
+    def catch_up(self, picture=lambda: None):
         """After this, no image is still on its way through the node, and each further one is sure to arrive.
 
         A node that started before its camera changes its subscription once it has found the publisher.
         """
-        self.stream(self.shows("input", "reliable"), lambda: self.send_image(picture))
-        self.answer(self.send_image(picture, max(self.now(), stamp_of(self.people[-1]) + 10**7)))
+        self.stream(self.shows("input", "reliable"), lambda: self.send_image(picture()))
+        self.answer(self.send_image(picture(), max(self.now(), stamp_of(self.people[-1]) + 10**7)))
 
     def status(self, name="/hpe/pose"):
         """The level, the message and the values of a node's latest report. What it has yet to report is empty."""

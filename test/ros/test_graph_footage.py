@@ -42,7 +42,7 @@ def test_footage_gives_people_with_their_stamps_frames_tf_and_markers(graph, sam
     graph.stream(
         lambda: graph.people and markers and overlays, lambda: graph.send_image(sample_images[20], encoding="rgb8"), 60
     )
-    graph.catch_up(sample_images[20])
+    graph.catch_up(lambda: sample_images[20])
     start = graph.now() + 10**8
     stamps = [start + index * 66_666_667 for index in range(25)]
     results = [
@@ -150,7 +150,7 @@ def test_live_and_offline_results_agree_and_the_bag_holds_the_same_messages(grap
     graph.send_transform("odom", "base_footprint", Pose.identity())
     graph.start("pose_node", *REMAP, model="blazepose")
     graph.stream(lambda: graph.people, lambda: graph.send_image(cv2.resize(graph.noise(), (884, 497))), 60)
-    graph.catch_up(cv2.resize(graph.noise(), (884, 497)))
+    graph.catch_up(lambda: cv2.resize(graph.noise(), (884, 497)))
     live = [graph.answer(graph.send_image(picture, stamp)) for picture, stamp in zip(pictures, stamps, strict=True)][-1]
     assert live.header == offline.header
     assert len(live.people) == 2
