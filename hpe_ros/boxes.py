@@ -28,6 +28,11 @@ def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9)
 
 
+def overlap_by(a: np.ndarray, b: np.ndarray, share: float) -> np.ndarray:
+    """(len(a), len(b)): whether more than this share of the smaller box lies in the other."""
+    return shared_areas(a, b) > share * np.minimum(areas(a)[:, None], areas(b))
+
+
 def around(keypoints: np.ndarray) -> np.ndarray:
     """The boxes of people given as keypoints (N, 17, 3), with room for the head, the feet and the flesh."""
     seen = keypoints[..., 2:] > 0

@@ -116,7 +116,7 @@ class Graph:
         )
         return detector
 
-    def start(self, program, *words, prefix=(), namespace="/hpe", **parameters):
+    def start(self, program, *words, namespace="/hpe", **parameters):
         words = [
             *words,
             "--ros-args",
@@ -126,7 +126,7 @@ class Graph:
         environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain)}
         self._processes.append(
             subprocess.Popen(
-                [*prefix, sys.executable, PROGRAMS / program, *words],
+                [sys.executable, PROGRAMS / program, *words],
                 env=environment,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -124,7 +124,7 @@ def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[tuple[flo
 
 def _overlap(a: Detections, b: Detections) -> bool:
     """BlazePose can't pick up someone who overlaps another: what it finds there is the same person, askew."""
-    return bool(boxes.shared_areas(a.boxes, b.boxes)[0, 0] > 0.3 * min(*boxes.areas(a.boxes), *boxes.areas(b.boxes)))
+    return bool(boxes.overlap_by(a.boxes, b.boxes, 0.3)[0, 0])
 
 
 def _alike(a: np.ndarray, b: np.ndarray) -> bool:

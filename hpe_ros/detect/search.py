@@ -50,7 +50,8 @@ class Search:
         expected = boxes.overlaps(found.boxes, focus.boxes).max(1, initial=0)
         within = boxes.shared_areas(found.boxes, focus.boxes).max(1, initial=0) > 0.6 * boxes.areas(found.boxes)
         explained = (expected > 0.4) | (cut & within)
-        self._update_hints(sightings, (cut | (found.scores < focus.min_score)) & ~explained, focus)
+        unexplained = (cut | (found.scores < focus.min_score)) & ~explained
+        self._update_hints(sightings, unexplained, focus.elapsed, focus.min_score)
         return found[~cut | (expected > 0.6)]
 
     @property
@@ -83,8 +84,8 @@ class Search:
         results = zip(pages, self._network.read(image, pages), strict=True)
         return Sightings.joined([from_page(page, rows, self._size, self._score_floor) for page, rows in results])
 
-    def _update_hints(self, sightings: Sightings, unexplained: np.ndarray, focus: Focus) -> None:
-        self._checked[:, 4] -= focus.elapsed or 0
+    def _update_hints(self, sightings: Sightings, unexplained: np.ndarray, elapsed: float, min_score: float) -> None:
+        self._checked[:, 4] -= elapsed
         self._checked = self._checked[self._checked[:, 4] > 0]
         self._hints = self._hints[:0]
         if unexplained.any():
@@ -93,7 +94,7 @@ class Search:
             hints = _completed(sightings)
             unchecked = boxes.overlaps(hints, self._checked).max(1, initial=0) < 0.5
             # Someone sure but cut off gets another look, since their last close-up may have been too tight.
-            self._hints = hints[unchecked | (sightings.detections.scores >= focus.min_score)][:_MOST_HINTS]
+            self._hints = hints[unchecked | (sightings.detections.scores >= min_score)][:_MOST_HINTS]
             waits = np.full((len(self._hints), 1), _HINT_SECONDS)
             self._checked = np.concatenate([self._checked, np.concatenate([self._hints, waits], 1)])
 

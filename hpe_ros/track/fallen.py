@@ -64,8 +64,7 @@ def turned_looks(
 
 def repeats(corners: np.ndarray, down: np.ndarray) -> np.ndarray:
     """Which boxes are one more reading of someone who is `down`. Networks see a heap in several ways at once."""
-    smaller = np.minimum(boxes.areas(corners)[:, None], boxes.areas(down))
-    return (boxes.shared_areas(corners, down) > _SAME_HEAP * smaller).any(1)
+    return np.asarray(boxes.overlap_by(corners, down, _SAME_HEAP).any(1))
 
 
 def watch_place(tracks: np.ndarray, expected: Forecast, frame: Frame, elapsed: float, others: np.ndarray) -> None:
