@@ -164,4 +164,4 @@ def test_without_a_pose_up_is_learnt_from_the_people():
         people = pipeline.step(
             Frame(time, CAMERA, detections=detector([walker((10, 1), (-1.2, 0), time), body(6, -1)], pose))
         )
-    assert np.degrees(np.arccos(people.scene.up @ pose.rotation[2])) < 7  # from 19 degrees at the start
+    assert np.degrees(np.arccos(people.scene.up @ pose.rotation[2])) < 5  # from 19 degrees at the start

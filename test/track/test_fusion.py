@@ -62,5 +62,5 @@ def test_an_id_is_kept_across_a_blind_gap_between_cameras():
 def test_one_camera_alone_is_passed_through():
     _, bodies, people = fused(lambda time: [walker((5, -1), (0, 1), time)], 2, [mount()])[-1]
     assert people.positions[0] == pytest.approx(hips(bodies[0]), abs=0.2)
-    assert people.velocities[0] == pytest.approx((0, 1, 0), abs=0.3)
+    assert people.velocities[0] == pytest.approx((0, 1, 0), abs=0.25)
     assert people.keypoints[0, 5:, :2] == pytest.approx(CAMERA.project(mount().inverse().apply(bodies[0]))[5:], abs=15)
