@@ -14,7 +14,7 @@ unexport PYTHONPATH
 .PHONY: demo test lint gpu bench stages soak shell build build-all lock
 
 demo: build
-	$(IN_WORKSPACE) && cd $(VENV) && python -m hpe_ros.ros.demo ../demo.mp4
+	$(IN_WORKSPACE) && cd $(VENV) && python -m hpe_ros.cli.demo ../demo.mp4
 
 test: lint build-all
 	$(IN_WORKSPACE) && pytest $(ARGS)

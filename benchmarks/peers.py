@@ -21,13 +21,13 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from hpe_ros.common.tuning import tune_process
+from hpe_ros.evaluation.clip import open_clip
 from hpe_ros.frame import Frame
-from hpe_ros.offline.evaluation.clip import open_clip
-from hpe_ros.offline.sources.opening import open_source
-from hpe_ros.offline.sources.source_settings import SourceSettings
+from hpe_ros.io.sources.opening import open_source
+from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
-from hpe_ros.tuning import tune_process
 
 # Each clip, our profile on it, and the input size at which Ultralytics finds its people.
 CASES = [

@@ -13,18 +13,18 @@ import numpy as np
 import rclpy
 
 from hpe_ros.frame import Frame, Labels, floor_under
+from hpe_ros.fusion.camera_report import CameraReport
+from hpe_ros.fusion.fusion import Fusion
+from hpe_ros.messages.node_settings import OutputSettings
+from hpe_ros.messages.outputs.output import Result
+from hpe_ros.messages.outputs.outputs import make_outputs
 from hpe_ros.people import People
 from hpe_ros.pipeline import Pipeline
-from hpe_ros.ros.node_settings import OutputSettings
-from hpe_ros.ros.outputs.output import Result
-from hpe_ros.ros.outputs.outputs import make_outputs
 from hpe_ros.ros.ports import RosPorts
-from hpe_ros.track.camera_view import CameraView
-from hpe_ros.track.fusion import Fusion
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from files_of import write_keypoints
-from simulation import CAMERA, Detector, mount, walker
+from support.files_of import write_keypoints
+from support.simulation import CAMERA, Detector, mount, walker
 
 FRAMES = 120
 
@@ -89,7 +89,7 @@ def outputs() -> None:
 
 def fusion() -> None:
     views = [
-        [CameraView.of(people, CAMERA) for people in tracked(crowd_frames(20, angle))]
+        [CameraReport.of(people, CAMERA) for people in tracked(crowd_frames(20, angle))]
         for angle in np.arange(6) * np.pi / 3
     ]
     fuser = Fusion(6)
@@ -109,7 +109,7 @@ def long_recordings() -> None:
                 json.dumps({"cameras": [{"source": "in.jsonl", "camera_pose": "pose.txt"}] * 2})
             )
             program = (
-                "import sys; from hpe_ros.offline import cli; from hpe_ros.offline.bench import measuring; "
+                "import sys; from hpe_ros.cli import main as cli; from hpe_ros.cli.bench import measuring; "
                 "cli.main(sys.argv[1:]); print(measuring.memory_mb())"
             )
             command = [sys.executable, "-c", program, "run", "--rig", "rig.yaml", "--output", "out.jsonl"]

@@ -15,10 +15,10 @@ import numpy as np
 import torch
 import torchvision
 
-from hpe_ros.detect.detector import Focus
 from hpe_ros.detect.loading import load_detector
+from hpe_ros.focus import Focus
 from hpe_ros.frame import Frame
-from hpe_ros.offline.sources.video import open_video
+from hpe_ros.io.sources.video import open_video
 from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.settings import Settings
 from hpe_ros.train.exporting import to_onnx

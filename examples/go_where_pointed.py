@@ -5,8 +5,9 @@ import math
 
 import rclpy
 from geometry_msgs.msg import PoseStamped
-from hpe_ros.msg import Person, PersonArray
 from rclpy.node import Node
+
+from hpe_ros.msg import Person, PersonArray
 
 HOLD_SECONDS, HOLD_RADIUS = 1.0, 0.6
 

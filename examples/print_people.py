@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 import rclpy
+
 from hpe_ros.msg import PersonArray
 
 

@@ -6,9 +6,10 @@ import math
 import numpy as np
 import rclpy
 from geometry_msgs.msg import Twist
-from hpe_ros.msg import PersonArray
 from rclpy.node import Node
 from scipy.spatial.transform import Rotation
+
+from hpe_ros.msg import PersonArray
 
 LANE_LENGTH, LANE_HALF_WIDTH = 3.0, 0.6  # metres ahead of the robot, and to each side
 LOOK_AHEAD_STEPS = 4  # of the predicted path: two seconds

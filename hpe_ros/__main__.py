@@ -1,5 +1,5 @@
 import sys
 
-from hpe_ros.offline.cli import main
+from hpe_ros.cli.main import main
 
 sys.exit(main())

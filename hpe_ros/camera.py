@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from hpe_ros.common.camera_files import parse_calibration
+from hpe_ros.common.geometry import dot, length, unit
+from hpe_ros.common.text_files import read_yaml
 from hpe_ros.errors import HpeError
-from hpe_ros.geometry import dot, length, unit
 
 ASSUMED_FIELD_OF_VIEW_DEG = 60.0  # across the longer side
 ASSUMED_FOCAL_ERROR = 0.25  # one sigma, as a ratio: it covers webcams and phones
@@ -56,6 +59,16 @@ class Camera:
         if len(coefficients) > _MOST_COEFFICIENTS[model] or any(abs(value) > 1e6 for value in coefficients):
             raise HpeError(f"{model} takes up to {_MOST_COEFFICIENTS[model]} small coefficients, not {coefficients}.")
         return Camera(width, height, fx, fy, cx, cy, model, coefficients)
+
+    @staticmethod
+    def from_file(path: str | Path, rectified: bool = False) -> "Camera":
+        """From ROS's calibration YAML. For `rectified` images its projection matrix applies."""
+        path = Path(path).expanduser()
+        content = read_yaml(path)
+        try:
+            return Camera.from_calibration(*parse_calibration(content, rectified))
+        except HpeError as error:
+            raise HpeError(f"{path}: {error}") from error
 
     def cropped(self, x: int, y: int, width: int, height: int) -> "Camera":
         return replace(self, width=width, height=height, cx=self.cx - x, cy=self.cy - y)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpe_ros.camera import Camera
+from hpe_ros.common.geometry import Pose
+from hpe_ros.common.limits import check_image_size
+from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.errors import HpeError
-from hpe_ros.geometry import Pose
-from hpe_ros.limits import check_image_size
-from hpe_ros.skeleton import JOINT_COUNT
 
 # Up in the optical frame, for an image that 0 to 3 clockwise quarter turns would set upright.
 _IMAGE_UPS = np.array([(0, -1, 0), (-1, 0, 0), (0, 1, 0), (1, 0, 0)], float)

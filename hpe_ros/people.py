@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from hpe_ros.geometry import Pose, cross, ray_covariances, unit
-from hpe_ros.links import BODY
-from hpe_ros.skeleton import CLEARANCES, HIPS, SHOULDERS
+from hpe_ros.common.geometry import Pose, cross, ray_covariances, unit
+from hpe_ros.common.links import BODY
+from hpe_ros.common.skeleton import CLEARANCES, HIPS, SHOULDERS
 
 POSTURES = ("standing", "walking", "running", "sitting", "crouching", "lying")
 GESTURES = ("left_hand_raised", "right_hand_raised", "both_hands_raised", "waving", "stop", "arms_crossed", "pointing")
@@ -77,6 +77,10 @@ class People:
     attention_confidences: np.ndarray
     fallen: np.ndarray
     fall_confidences: np.ndarray
+    paths: np.ndarray
+    path_sigmas: np.ndarray
+    approach_times: np.ndarray
+    approach_distances: np.ndarray
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -119,6 +123,7 @@ class People:
                 turn @ scene.robot_velocity,
             ),
             joints=pose.apply(self.joints),
+            paths=pose.apply(self.paths),
             rotations=turn @ self.rotations,
             positions=pose.apply(self.positions),
             covariances=turn @ self.covariances @ turn.T,

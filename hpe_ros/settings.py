@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from hpe_ros.common.skeleton import STANDARD_HEIGHT
 from hpe_ros.errors import HpeError
-from hpe_ros.skeleton import STANDARD_HEIGHT
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hpe_ros.offline.rig_file import read_rig
+from hpe_ros.io.rig_file import read_rig
 from hpe_ros.ros.launching import Arguments, describe
 from launch import LaunchDescription
 

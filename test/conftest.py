@@ -4,8 +4,8 @@ from pathlib import Path
 import cv2
 import pytest
 
-from hpe_ros import sample
-from hpe_ros.offline.sources.video import open_video
+from hpe_ros.io import sample
+from hpe_ros.io.sources.video import open_video
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # Humble always checks the types of message fields

@@ -5,19 +5,19 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import behaviour_figures as behaviour
 import cv2
 import numpy as np
 import pytest
-from files_of import run
-from mocap_scenes import described, joints_of, load
-from simulation import CAMERA, Detector, capsule_depth, hips, mount
 
+from hpe_ros.evaluation.clip import evaluate_clip, open_clip, run_lines
+from hpe_ros.evaluation.coco import evaluate_coco
 from hpe_ros.frame import Frame
-from hpe_ros.offline.evaluation.clip import evaluate_clip, open_clip, run_lines
-from hpe_ros.offline.evaluation.coco import evaluate_coco
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
+from support import behaviour_figures as behaviour
+from support.files_of import run
+from support.mocap_scenes import described, joints_of, load
+from support.simulation import CAMERA, Detector, capsule_depth, hips, mount
 
 COMMITTED = Path(__file__).with_name("accuracy.json")
 # How far each figure may move the wrong way, with a minus where lower is worse. Processors round differently, and

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from hpe_ros.camera import Camera
+from hpe_ros.common.geometry import unit
 from hpe_ros.errors import HpeError
-from hpe_ros.geometry import unit
 
 K = np.array([[610.0, 0, 642.1], [0, 605.0, 355.7], [0, 0, 1]])
 LENSES = {

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from hpe_ros.offline.sources.source_settings import SourceSettings
-from hpe_ros.ros import node_settings
+from hpe_ros.io.sources.source_settings import SourceSettings
+from hpe_ros.messages import node_settings
 from hpe_ros.settings import Settings, declarations
 from hpe_ros.train.pose_settings import TrainingSettings
 

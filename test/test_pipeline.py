@@ -2,17 +2,18 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
-from simulation import CAMERA, Detector, body, mount
 
-from hpe_ros import boxes, sample
 from hpe_ros.camera import Camera
+from hpe_ros.common import boxes
+from hpe_ros.common.geometry import Pose
 from hpe_ros.detect.upright import turned_image, turned_points
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Detections, Frame, floor_under
-from hpe_ros.geometry import Pose
-from hpe_ros.offline.results import result_line
+from hpe_ros.io import sample
+from hpe_ros.io.results import result_line
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
+from support.simulation import CAMERA, Detector, body, mount
 
 
 def test_the_built_in_model_follows_both_people_of_the_sample(sample_images):

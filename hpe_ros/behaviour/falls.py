@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hpe_ros import boxes
 from hpe_ros.behaviour.rules import Rules
-from hpe_ros.geometry import dot, unit
+from hpe_ros.common import boxes
+from hpe_ros.common.geometry import dot, unit
+from hpe_ros.common.skeleton import ANKLES, HIPS, SHOULDERS, midpoint
 from hpe_ros.people import Scene
-from hpe_ros.skeleton import ANKLES, HIPS, SHOULDERS, midpoint
 
 STATE = [
     ("chest", float, 3),  # lightly smoothed

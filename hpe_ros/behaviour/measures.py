@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hpe_ros import links
-from hpe_ros import skeleton as sk
-from hpe_ros.geometry import dot, length, unit
+from hpe_ros.common import links
+from hpe_ros.common import skeleton as sk
+from hpe_ros.common.geometry import dot, length, unit
 
 STATE = [("wave_edges", float, (2, 2)), ("wave_reversals", float, 2), ("stride_speed", float)]
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpe_ros.geometry import cross, dot, length, unit
-from hpe_ros.links import TORSO
+from hpe_ros.common.geometry import cross, dot, length, unit
+from hpe_ros.common.links import TORSO
 from hpe_ros.people import People
 
 STATE = [("heading", float, 3), ("turn_rate", float)]

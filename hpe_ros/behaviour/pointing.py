@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpe_ros.geometry import unit
+from hpe_ros.common.geometry import unit
+from hpe_ros.common.skeleton import LEFT_SHOULDER, LEFT_WRIST
 from hpe_ros.people import GESTURES, People
-from hpe_ros.skeleton import LEFT_SHOULDER, LEFT_WRIST
 
 _FURTHEST_SPOT = 15.0  # metres; beyond, a degree of aim moves the spot by metres
 

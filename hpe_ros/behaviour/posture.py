@@ -3,8 +3,8 @@
 import numpy as np
 
 from hpe_ros.behaviour.rules import Rules, eased
+from hpe_ros.common.skeleton import KNEES
 from hpe_ros.people import POSTURES
-from hpe_ros.skeleton import KNEES
 
 STATE = [("posture_odds", float, len(POSTURES)), ("posture", np.uint8), ("posture_confidence", float)]
 

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from hpe_ros import boxes
-from hpe_ros.detect.detector import Focus
+from hpe_ros.common import boxes
 from hpe_ros.detect.merging import same_person, survivors
+from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
 from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.settings import Settings

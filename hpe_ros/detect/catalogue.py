@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from hpe_ros.downloads import Archive
+from hpe_ros.common.downloads import Archive
 from hpe_ros.errors import HpeError
 from hpe_ros.settings import suggestion
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpe_ros import boxes
+from hpe_ros.common import boxes
 from hpe_ros.detect.layout import Layout, Packer
-from hpe_ros.detect.page import Rectangle
+from hpe_ros.detect.mosaic import Rectangle
 
 STREAM_SIZES = (92, 160, 256)  # page pixels for a crop's longer side. The first two together fill a column.
 HINT_SIZES = STREAM_SIZES[1:2]  # the smallest crop often leaves the network unsure of someone new

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from hpe_ros.detect.page import MOST_VIEWS, Page, Rectangle, View
+from hpe_ros.detect.mosaic import MOST_VIEWS, Page, Rectangle, View
 
 GUTTER = 4
 STILL_SIZE = (640, 640)

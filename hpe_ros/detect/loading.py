@@ -7,13 +7,13 @@ from pathlib import Path
 from hpe_ros.detect import selecsls
 from hpe_ros.detect.blazepose import BlazePose
 from hpe_ros.detect.catalogue import BLAZEPOSE, model_files
+from hpe_ros.detect.cpu_pages import CpuPages
 from hpe_ros.detect.detector import Detector
 from hpe_ros.detect.graph import PoseModel
-from hpe_ros.detect.page import PageNetwork
+from hpe_ros.detect.mosaic import PageNetwork
 from hpe_ros.detect.search import Search
 from hpe_ros.detect.whole_image import WholeImage
 from hpe_ros.errors import HpeError
-from hpe_ros.runtime.cpu_pages import CpuPages
 from hpe_ros.settings import Settings
 
 DetectorLoader = Callable[[Settings, Callable[[str], None]], Detector]
@@ -52,7 +52,7 @@ def load_network(model: PoseModel, settings: Settings, report: Callable[[str], N
         raise HpeError(f"The runtime {runtime} can't be used: {obstacle}")
     if runtime == "openvino":
         return CpuPages(model, settings)
-    from hpe_ros.runtime.gpu import load_gpu_pages  # imports torch
+    from hpe_ros.detect.gpu import load_gpu_pages  # imports torch
 
     return load_gpu_pages(model, settings, runtime.replace("-", "_"), report)
 

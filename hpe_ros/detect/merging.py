@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpe_ros import boxes
-from hpe_ros.detect.page import Page
+from hpe_ros.common import boxes
+from hpe_ros.common.geometry import length
+from hpe_ros.common.skeleton import JOINT_COUNT
+from hpe_ros.detect.mosaic import Page
 from hpe_ros.frame import Detections
-from hpe_ros.geometry import length
-from hpe_ros.skeleton import JOINT_COUNT
 
 # A box this close to a view's inner edge may be cut by it. Networks place a large box's sides less exactly.
 _BORDER_PIXELS, _BORDER_SHARE = 2.0, 0.03

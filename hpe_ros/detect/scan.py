@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpe_ros.detect.detector import Horizon
 from hpe_ros.detect.layout import Layout, Packer
-from hpe_ros.detect.page import Rectangle
+from hpe_ros.detect.mosaic import Rectangle
+from hpe_ros.focus import Horizon
 
 SWEEP_SECONDS = 0.72  # leaves time for the close-up that follows, within a second
 _FOUND_HEIGHT = 56  # page pixels from which a person is reliably noticed

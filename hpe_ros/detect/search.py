@@ -6,13 +6,13 @@ of the rolling scan. A hint is a sighting too weak or too cut off to report; it 
 
 import numpy as np
 
-from hpe_ros import boxes
+from hpe_ros.common import boxes
 from hpe_ros.detect.crops import HINT_SIZES, STILL_SIZES, STREAM_SIZES, add_crops, add_turned_crops
-from hpe_ros.detect.detector import Focus
 from hpe_ros.detect.layout import STILL_SIZE, Layout, Packer, page_sizes
 from hpe_ros.detect.merging import Sightings, best_of_each, from_page
-from hpe_ros.detect.page import Page, PageNetwork
+from hpe_ros.detect.mosaic import Page, PageNetwork
 from hpe_ros.detect.scan import Scan, smallest_person
+from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
 
 _MOST_STILL_CROPS = 100

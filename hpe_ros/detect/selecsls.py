@@ -2,9 +2,9 @@
 
 import onnx
 
+from hpe_ros.common.skeleton import JOINT_NAMES
 from hpe_ros.errors import HpeError
 from hpe_ros.runtime.onnx_edit import Builder
-from hpe_ros.skeleton import JOINT_NAMES
 
 FIXED_SIZE_ONLY = True
 OUTPUT = "people"

@@ -8,7 +8,7 @@ import numpy as np
 from hpe_ros.detect.detector import Detector
 from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.loading import load_detector, load_network
-from hpe_ros.detect.page import Page, PageNetwork
+from hpe_ros.detect.mosaic import Page, PageNetwork
 from hpe_ros.settings import Settings
 
 

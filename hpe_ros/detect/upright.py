@@ -5,7 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from hpe_ros.detect.detector import Detector, Focus, Horizon
+from hpe_ros.detect.detector import Detector
+from hpe_ros.focus import Focus, Horizon
 from hpe_ros.frame import Detections, Frame
 
 _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hpe_ros.detect.detector import Focus
 from hpe_ros.detect.layout import Layout, Packer
 from hpe_ros.detect.merging import best_of_each, from_page
-from hpe_ros.detect.page import PageNetwork
+from hpe_ros.detect.mosaic import PageNetwork
+from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
 
 

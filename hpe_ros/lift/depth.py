@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpe_ros import skeleton as sk
 from hpe_ros.camera import Camera
+from hpe_ros.common import skeleton as sk
+from hpe_ros.common.geometry import length
 from hpe_ros.frame import Detections
-from hpe_ros.geometry import length
 
 SENSOR_ERROR = 0.01  # one sigma, as a ratio of the range
 _SCALES = (0.35, 1.3)  # from a toddler to the tallest adult

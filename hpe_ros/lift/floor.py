@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpe_ros.geometry import Pose, dot, length, outer
-from hpe_ros.skeleton import ANKLES, CLEARANCES, HIPS, JOINT_COUNT, SHOULDERS
+from hpe_ros.common.geometry import Pose, dot, length, outer
+from hpe_ros.common.skeleton import ANKLES, CLEARANCES, HIPS, JOINT_COUNT, SHOULDERS
 
 STATE = [
     ("foot", float, 3),  # its mean over the track

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.errors import HpeError
-from hpe_ros.lift.view import FEATURE_COUNT, facing_view
+from hpe_ros.lift.virtual_camera import FEATURE_COUNT, lifter_features
 from hpe_ros.runtime.cpu import CpuModel
-from hpe_ros.skeleton import JOINT_COUNT
 
 WEIGHTS = Path(__file__).with_name("lifter.onnx")
 INPUTS = ["features", "elapsed", "memory"]
@@ -46,7 +46,7 @@ class Lifter:
         self, tracks: np.ndarray, rays: np.ndarray, confidence: np.ndarray, up: np.ndarray, up_sigma: float
     ) -> Lifted:
         """Also updates the tracks' memories."""
-        features, axes = facing_view(rays, confidence, up, up_sigma)
+        features, axes = lifter_features(rays, confidence, up, up_sigma)
         joints, found_up, errors, tracks["memory"] = self._run(features, tracks["gap"], tracks["memory"])
         errors = errors.astype(float).clip(0.003, 1.0)
         if not (abs(joints) < _FURTHEST).all() or np.ptp(joints, axis=1).max() > _LARGEST_BODY:

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from hpe_ros.common.geometry import Pose, columns, cross, unit
+from hpe_ros.common.skeleton import HIPS, STANDARD_HEIGHT, midpoint
 from hpe_ros.frame import SURE_SCORE, Detections, Frame
-from hpe_ros.geometry import Pose, columns, cross, unit
 from hpe_ros.lift import depth, floor
 from hpe_ros.lift.lifter import Lifted
-from hpe_ros.lift.view import KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA
+from hpe_ros.lift.virtual_camera import KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA
 from hpe_ros.people import RangeSource
-from hpe_ros.skeleton import HIPS, STANDARD_HEIGHT, midpoint
 
 STATE = [("depth_scale", float), ("depth_weight", float), *floor.STATE]
 

@@ -1,1 +1,1 @@
-"""The ROS 2 nodes. Nothing outside this package imports rclpy."""
+"""The ROS 2 nodes, and what the launch files share."""

@@ -9,11 +9,11 @@ from rclpy.node import Node
 
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame
-from hpe_ros.offline.sources.opening import open_source
-from hpe_ros.offline.sources.source import Source
-from hpe_ros.offline.sources.source_settings import SourceSettings
-from hpe_ros.ros.node_settings import PlayerSettings
-from hpe_ros.ros.outputs.filling import fill_camera_info, fill_header, fill_image
+from hpe_ros.io.sources.opening import open_source
+from hpe_ros.io.sources.source import Source
+from hpe_ros.io.sources.source_settings import SourceSettings
+from hpe_ros.messages.node_settings import PlayerSettings
+from hpe_ros.messages.outputs.filling import fill_camera_info, fill_header, fill_image
 from hpe_ros.ros.parameters import Parameters
 from hpe_ros.ros.ports import RosPorts
 from hpe_ros.ros.process import run_nodes

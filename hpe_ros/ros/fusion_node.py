@@ -8,17 +8,17 @@ from typing import Any
 
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Labels
+from hpe_ros.fusion.camera_report import CameraReport
+from hpe_ros.fusion.fusion import MAX_REPORT_AGE, Fusion
+from hpe_ros.io.rig_file import read_rig
+from hpe_ros.messages.health import ERROR, WARN
+from hpe_ros.messages.image_messages import stamp_of
+from hpe_ros.messages.node_settings import FusionSettings
+from hpe_ros.messages.outputs.output import Result
+from hpe_ros.messages.person_arrays import camera_of_people, people_of
 from hpe_ros.msg import PersonArray
-from hpe_ros.offline.rig_file import read_rig
-from hpe_ros.ros.health import ERROR, WARN
-from hpe_ros.ros.image_messages import stamp_of
 from hpe_ros.ros.managed_node import ManagedNode
-from hpe_ros.ros.node_settings import FusionSettings
-from hpe_ros.ros.outputs.output import Result
-from hpe_ros.ros.people_messages import camera_of_people, people_of
 from hpe_ros.ros.process import run_nodes
-from hpe_ros.track.camera_view import CameraView
-from hpe_ros.track.fusion import MOST_AGE, Fusion
 
 _SILENCE_SECONDS = 1.0
 _JUMP_SECONDS = 1.0
@@ -26,7 +26,7 @@ _JUMP_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class _Heard:
-    view: CameraView
+    view: CameraReport
     labels: Labels
     at: float  # monotonic
 
@@ -49,7 +49,7 @@ class FusionNode(ManagedNode):
         self._names = [camera.name for camera in read_rig(Path(settings.rig).expanduser())]
         self._fusion = Fusion(len(self._names), settings.coast_time, self.get_fully_qualified_name())
         if before:
-            self._fusion.roster.next_id = before.roster.next_id
+            self._fusion.next_id = before.next_id
 
     def activate(self) -> None:
         self._heard: dict[int, _Heard] = {}
@@ -85,7 +85,7 @@ class FusionNode(ManagedNode):
                 raise HpeError(
                     "TF doesn't link it to the fixed frame. Publish its transform, or give it a camera_pose."
                 )
-            view = CameraView.of(people_of(message), camera_of_people(message))
+            view = CameraReport.of(people_of(message), camera_of_people(message))
         except HpeError as error:
             self.health.counts["malformed"] += 1
             self.health.problem(f"camera {camera}", WARN, f"{self._names[camera]} is left out. {error}", seconds=2)
@@ -95,7 +95,7 @@ class FusionNode(ManagedNode):
             view, Labels(stamp_of(message), message.header.frame_id, message.camera_frame, True), now
         )
         self._news.add(camera)
-        live = {index: heard for index, heard in self._heard.items() if now - heard.at < MOST_AGE}
+        live = {index: heard for index, heard in self._heard.items() if now - heard.at < MAX_REPORT_AGE}
         if again or self._news >= live.keys():
             self._news = set()
             self._fuse(self._in_step(live))
@@ -108,7 +108,7 @@ class FusionNode(ManagedNode):
         for index, heard in live.items():
             if heard.labels.frame_id != frame_id:
                 problem = f"is in {heard.labels.frame_id}, not {frame_id}. Give every camera the same fixed_frame."
-            elif abs(lag := anchor.view.stamp - heard.view.stamp) > MOST_AGE:
+            elif abs(lag := anchor.view.stamp - heard.view.stamp) > MAX_REPORT_AGE:
                 problem = f"lags the others by {lag:.1f} s. Check its load, and synchronise the computers' clocks."
             else:
                 agreeing[index] = heard
@@ -121,7 +121,7 @@ class FusionNode(ManagedNode):
         if not usable:
             return
         newest, started = max(usable.values(), key=lambda heard: heard.labels.stamp), time.monotonic()
-        if 0 <= self._fusion.roster.stamp - newest.view.stamp < _JUMP_SECONDS:
+        if 0 <= self._fusion.stamp - newest.view.stamp < _JUMP_SECONDS:
             return
         self._fusion.coast_time = self.settings[FusionSettings].coast_time
         first = usable[min(usable)]

@@ -10,13 +10,13 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame, Labels
-from hpe_ros.ros import image_messages
+from hpe_ros.messages import image_messages
+from hpe_ros.messages.frame_builder import FrameBuilder, info_topic_beside
+from hpe_ros.messages.health import ERROR, WARN, Fault, Health
+from hpe_ros.messages.node_settings import InputSettings
+from hpe_ros.messages.stamps import StampOrder
 from hpe_ros.ros.follower import Follower, type_name
-from hpe_ros.ros.frame_builder import FrameBuilder, info_topic_beside
-from hpe_ros.ros.health import ERROR, WARN, Fault, Health
 from hpe_ros.ros.mailbox import Mailbox
-from hpe_ros.ros.node_settings import InputSettings
-from hpe_ros.ros.stamps import StampOrder
 from hpe_ros.ros.transform_listener import TransformListener
 
 _REFRESH_SECONDS = 0.1

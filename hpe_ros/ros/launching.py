@@ -11,7 +11,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from hpe_ros.errors import HpeError
-from hpe_ros.ros.node_settings import InputSettings, PlayerSettings
+from hpe_ros.messages.node_settings import InputSettings, PlayerSettings
 from hpe_ros.settings import Settings, declarations, suggestion
 from launch import LaunchDescription
 

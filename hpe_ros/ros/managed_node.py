@@ -9,11 +9,11 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from hpe_ros.errors import HpeError
-from hpe_ros.ros.health import ERROR, OK, Health
-from hpe_ros.ros.node_settings import LifecycleSettings, OutputSettings
-from hpe_ros.ros.outputs.outputs import Outputs
+from hpe_ros.messages.health import ERROR, OK, Health
+from hpe_ros.messages.node_settings import LifecycleSettings, OutputSettings
 from hpe_ros.ros.parameters import Parameters
 from hpe_ros.ros.ports import RosPorts
+from hpe_ros.ros.publishing import Outputs
 
 _DIAGNOSTICS_SECONDS = 0.5
 

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from hpe_ros.errors import HpeError
-from hpe_ros.ros.node_settings import NODE_GROUPS
+from hpe_ros.messages.node_settings import NODE_GROUPS
 from hpe_ros.settings import Declaration, Settings, declarations, suggestion
 
 Group = TypeVar("Group")

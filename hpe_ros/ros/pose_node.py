@@ -3,10 +3,10 @@
 from typing import Any
 
 from hpe_ros.detect.loading import DetectorLoader, load_detector
+from hpe_ros.messages.node_settings import InputSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.ros.inputs import Inputs
 from hpe_ros.ros.managed_node import ManagedNode
-from hpe_ros.ros.node_settings import InputSettings
 from hpe_ros.ros.process import run_nodes
 from hpe_ros.ros.worker import Worker
 from hpe_ros.settings import Settings

@@ -11,8 +11,8 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from hpe_ros.common.tuning import tune_process
 from hpe_ros.errors import HpeError
-from hpe_ros.tuning import tune_process
 
 
 def run_nodes(create: Callable[[], list[Any]]) -> int:

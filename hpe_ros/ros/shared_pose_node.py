@@ -8,7 +8,7 @@ from rclpy.parameter import Parameter
 from rclpy.utilities import remove_ros_args
 
 from hpe_ros.detect.sharing import SharedLoader
-from hpe_ros.offline.rig_file import RigCamera, read_rig
+from hpe_ros.io.rig_file import RigCamera, read_rig
 from hpe_ros.ros.pose_node import PoseNode
 from hpe_ros.ros.process import run_nodes
 

@@ -5,16 +5,16 @@ import time
 from dataclasses import replace
 
 from hpe_ros.camera import Camera
+from hpe_ros.common.tuning import release_freed_memory
 from hpe_ros.errors import HpeError
+from hpe_ros.messages.camera_check import CameraCheck
+from hpe_ros.messages.health import ERROR, WARN, Fault
+from hpe_ros.messages.outputs.output import Result
 from hpe_ros.pipeline import Pipeline
-from hpe_ros.ros.camera_check import CameraCheck
-from hpe_ros.ros.health import ERROR, WARN, Fault
 from hpe_ros.ros.inputs import Arrival, Inputs
 from hpe_ros.ros.mailbox import Mailbox
 from hpe_ros.ros.managed_node import ManagedNode
-from hpe_ros.ros.outputs.output import Result
 from hpe_ros.settings import Settings
-from hpe_ros.tuning import release_freed_memory
 
 _HUNG_SECONDS = 2.0
 _STALE_SECONDS = 5.0  # a result that took longer is withheld

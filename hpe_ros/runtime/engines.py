@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hpe_ros.common.files import atomic, cache_folder
 from hpe_ros.errors import HpeError
-from hpe_ros.files import atomic, cache_folder
 
 _OLDEST = (10, 3)
 _DIGEST_BYTES = 32

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hpe_ros import boxes
-from hpe_ros import skeleton as sk
+from hpe_ros.common import boxes
+from hpe_ros.common import skeleton as sk
 
 _SAMPLES = 12
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from hpe_ros import boxes
 from hpe_ros.behaviour.falls import is_down
+from hpe_ros.common import boxes
+from hpe_ros.common.geometry import length
 from hpe_ros.frame import Detections
-from hpe_ros.geometry import length
 from hpe_ros.track import appearance
 from hpe_ros.track.forecast import Forecast
 

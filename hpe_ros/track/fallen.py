@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hpe_ros import boxes
 from hpe_ros.behaviour.falls import is_down
+from hpe_ros.common import boxes
+from hpe_ros.common.geometry import length
+from hpe_ros.common.skeleton import HIPS, SHOULDERS, midpoint
 from hpe_ros.frame import SURE_SCORE, Frame
-from hpe_ros.geometry import length
-from hpe_ros.skeleton import HIPS, SHOULDERS, midpoint
 from hpe_ros.track import appearance
 from hpe_ros.track.forecast import Forecast
 

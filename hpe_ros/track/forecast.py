@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpe_ros.common.geometry import length
 from hpe_ros.frame import Frame
-from hpe_ros.geometry import length
 from hpe_ros.track import motion
 
 # The last sighting's pixels are kept relative to an anchor, the middle of the joints that showed. The mid-hip

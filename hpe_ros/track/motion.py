@@ -6,7 +6,7 @@ last term, the drift would pass for walking.
 
 import numpy as np
 
-from hpe_ros.geometry import outer
+from hpe_ros.common.geometry import outer
 
 STATE = [
     ("states", float, (2, 7)),

@@ -1,13 +1,17 @@
 """The table of tracks: a NumPy record a person, in which each stage keeps its own fields."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hpe_ros.behaviour import describe
 from hpe_ros.behaviour.falls import is_down
-from hpe_ros.geometry import Pose
+from hpe_ros.behaviour.path import predict_paths
+from hpe_ros.common.geometry import Pose
+from hpe_ros.common.skeleton import JOINT_COUNT, STANDARD_HEIGHT
+from hpe_ros.fit import kinematics, smoothing
 from hpe_ros.people import People, Scene
-from hpe_ros.skeleton import JOINT_COUNT, STANDARD_HEIGHT
-from hpe_ros.track import kinematics, motion, smoothing
+from hpe_ros.track import motion
 from hpe_ros.track.names import POOL_SIZE, NamePool
 
 MEMORY_SECONDS = 3.5  # how long an unseen person keeps their id
@@ -124,7 +128,7 @@ def as_people(scene: Scene, tracks: np.ndarray, state: np.ndarray, covariance: n
     unseen_for = scene.stamp - tracks["last_seen"]
     recent = (unseen_for < _SIGNAL_SECONDS)[:, None]
     signals, signal_confidences = tracks["signals"] & recent, tracks["signal_confidences"] * recent
-    return People(
+    people = People(
         scene=scene,
         ids=tracks["id"],
         names=tracks["name"],
@@ -155,4 +159,13 @@ def as_people(scene: Scene, tracks: np.ndarray, state: np.ndarray, covariance: n
         attention_confidences=signal_confidences[:, -1],
         fallen=tracks["fallen"],
         fall_confidences=tracks["fall_confidence"],
+        **dict.fromkeys(("paths", "path_sigmas", "approach_times", "approach_distances"), scale),
+    )
+    paths = predict_paths(people)
+    return replace(
+        people,
+        paths=paths.points,
+        path_sigmas=paths.sigmas,
+        approach_times=paths.approach_times,
+        approach_distances=paths.approach_distances,
     )

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from hpe_ros import boxes
 from hpe_ros.behaviour.falls import is_down, judge_vanished
 from hpe_ros.camera import ASSUMED_FOCAL_ERROR
-from hpe_ros.detect.detector import Focus
+from hpe_ros.common import boxes
+from hpe_ros.common.geometry import outer, ray_covariances, unit
+from hpe_ros.common.skeleton import SEEN_CONFIDENCE
+from hpe_ros.fit import kinematics, smoothing
+from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections, Frame
-from hpe_ros.geometry import outer, ray_covariances, unit
 from hpe_ros.lift import depth, lifter, locator
 from hpe_ros.people import People, RangeSource
 from hpe_ros.settings import Settings
-from hpe_ros.skeleton import SEEN_CONFIDENCE
-from hpe_ros.track import appearance, association, fallen, forecast, kinematics, motion, smoothing
+from hpe_ros.track import appearance, association, fallen, forecast, motion
 from hpe_ros.track.roster import Roster, as_people
 
 _FEWEST_JOINTS = 3  # a detection with fewer confident ones is lifted from its best

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hpe_ros import skeleton
-from hpe_ros.geometry import columns, cross, unit
+from hpe_ros.common import skeleton
+from hpe_ros.common.geometry import columns, cross, unit
 from hpe_ros.train import mocap
 from hpe_ros.train.motions import trunk_axes
 from hpe_ros.train.randomness import Randomness

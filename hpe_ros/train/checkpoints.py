@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from hpe_ros.common.files import atomic
 from hpe_ros.errors import HpeError
-from hpe_ros.files import atomic
 
 
 def save_checkpoint(

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hpe_ros import skeleton
-from hpe_ros.geometry import cross, dot, length, unit
-from hpe_ros.skeleton import EARS, FACE, HIPS, JOINT_COUNT, LIMB_JOINTS, SHOULDERS, midpoint
+from hpe_ros.common import skeleton
+from hpe_ros.common.geometry import cross, dot, length, unit
+from hpe_ros.common.skeleton import EARS, FACE, HIPS, JOINT_COUNT, LIMB_JOINTS, SHOULDERS, midpoint
 from hpe_ros.train.randomness import Randomness
 
 _PAIRS = [1] + [2] * 8

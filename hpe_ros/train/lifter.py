@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from hpe_ros import skeleton
+from hpe_ros.common import skeleton
 from hpe_ros.lift.lifter import INPUTS
-from hpe_ros.lift.view import FEATURE_COUNT
+from hpe_ros.lift.virtual_camera import FEATURE_COUNT
 from hpe_ros.runtime.onnx_edit import store_weights_as_half
 from hpe_ros.train.exporting import to_onnx
 from hpe_ros.train.lifter_data import Sequences, draw_sequences

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hpe_ros.geometry import columns, cross
-from hpe_ros.lift.view import KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA, facing_view
-from hpe_ros.skeleton import JOINT_COUNT
+from hpe_ros.common.geometry import columns, cross
+from hpe_ros.common.skeleton import JOINT_COUNT
+from hpe_ros.lift.virtual_camera import KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA, lifter_features
 from hpe_ros.train.bodies import build_bodies
 from hpe_ros.train.detector_noise import observe
 from hpe_ros.train.motions import Motions
@@ -37,7 +37,7 @@ def draw_sequences(motions: Motions, rng: np.random.Generator, count: int) -> Se
     rays, confidence = observe(joints, random)
     up, up_sigma = _assumed_up(true_up, random)
 
-    features, axes = facing_view(
+    features, axes = lifter_features(
         rays.reshape(-1, JOINT_COUNT, 3),
         confidence.reshape(-1, JOINT_COUNT),
         up.reshape(-1, 3),

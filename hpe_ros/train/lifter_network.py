@@ -7,9 +7,9 @@ weighted means, so they stay bounded however long a track lives.
 import torch
 from torch import Tensor, nn
 
-from hpe_ros.lift import view
+from hpe_ros.common.skeleton import JOINT_COUNT
+from hpe_ros.lift import virtual_camera
 from hpe_ros.lift.lifter import MEMORY_SHAPE
-from hpe_ros.skeleton import JOINT_COUNT
 
 WIDTH = 320
 MEMORY_SECONDS = (0.06, 0.2, 0.7, 3.0)
@@ -33,7 +33,7 @@ class LifterNetwork(nn.Module):
         super().__init__()
         memory_size = len(MEMORY_SECONDS) * MEMORY_WIDTH
         self.register_buffer("seconds", torch.tensor(MEMORY_SECONDS)[:, None])
-        self.embed = nn.Linear(view.FEATURE_COUNT, WIDTH)
+        self.embed = nn.Linear(virtual_camera.FEATURE_COUNT, WIDTH)
         self.encoder = nn.Sequential(Residual(), Residual())
         self.write = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, memory_size))
         self.read = nn.Linear(memory_size, WIDTH)
@@ -75,9 +75,9 @@ class LifterNetwork(nn.Module):
         with torch.autocast("cpu", enabled=False):
             shift, size, up, errors = self.head(hidden.float()).split([3 * JOINT_COUNT, 1, 3, JOINT_COUNT + 2], -1)
         shift = 0.3 * shift.reshape(*features.shape[:-1], JOINT_COUNT, 3)
-        points = features[..., view.POINTS].reshape(*features.shape[:-1], JOINT_COUNT, 2)
+        points = features[..., virtual_camera.POINTS].reshape(*features.shape[:-1], JOINT_COUNT, 2)
         # Seen joints start on their rays, so the network only has to learn depths and corrections.
-        spread = features[..., view.SPREAD, None, None]
+        spread = features[..., virtual_camera.SPREAD, None, None]
         depth = 0.5 * torch.exp(0.5 * size)[..., None] / spread + shift[..., 2:]
         joints = torch.cat([points * spread * depth + shift[..., :2], depth], -1)
         return joints, nn.functional.normalize(up, dim=-1), 0.05 * torch.exp(errors)

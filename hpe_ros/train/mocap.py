@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from hpe_ros.common.geometry import length, unit
 from hpe_ros.errors import HpeError
-from hpe_ros.geometry import length, unit
 
 # The directions of one pose. Limbs come in left, right pairs.
 SPINE, NECK, HEAD_UP, SHOULDER_LINE, HIP_LINE = range(5)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hpe_ros.geometry import columns, cross, unit
+from hpe_ros.common.geometry import columns, cross, unit
 from hpe_ros.train.mocap import ARMS, CMU_RATE_HZ, HIP_LINE, LEGS, SHOULDER_LINE, SPINE, Mocap
 from hpe_ros.train.randomness import Randomness
 

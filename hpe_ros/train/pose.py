@@ -11,14 +11,14 @@ import onnx
 import torch
 from tqdm import tqdm
 
-from hpe_ros import boxes, images
+from hpe_ros.common import boxes, images
+from hpe_ros.common.files import atomic, read_json
 from hpe_ros.detect import selecsls
 from hpe_ros.errors import HpeError
-from hpe_ros.files import atomic, read_json
-from hpe_ros.offline.coco_labels import read_coco_labels
-from hpe_ros.offline.run import tell
-from hpe_ros.offline.sources.pictures import read_image
-from hpe_ros.offline.sources.source_settings import SourceSettings
+from hpe_ros.io.coco_labels import read_coco_labels
+from hpe_ros.io.running import tell
+from hpe_ros.io.sources.pictures import read_image
+from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.settings import Settings
 from hpe_ros.train import pose_maps
 from hpe_ros.train.checkpoints import resume, save_checkpoint

@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hpe_ros import boxes, images
-from hpe_ros.detect.page import PAPER
-from hpe_ros.offline.coco_labels import CocoLabels
-from hpe_ros.offline.sources.pictures import read_image
-from hpe_ros.skeleton import JOINT_COUNT, MIRRORED
+from hpe_ros.common import boxes, images
+from hpe_ros.common.skeleton import JOINT_COUNT, MIRRORED
+from hpe_ros.detect.mosaic import PADDING_GREY
+from hpe_ros.io.coco_labels import CocoLabels
+from hpe_ros.io.sources.pictures import read_image
 from hpe_ros.train.pose_maps import Labels, draw_targets
 
 _CROPS_A_PICTURE = 2  # decoding costs more than cropping
@@ -73,7 +73,7 @@ class Batches:
         mirrored = rng.random() < 0.5 * min(self._augment, 1)
         turn = cv2.getRotationMatrix2D((0, 0), self._augment * rng.normal(0, 4), zoom)[:, :2] * (1 - 2 * mirrored, 1)
         shift = side / 2 - turn @ middle
-        crop = cv2.warpAffine(image, np.c_[turn, shift], (side, side), borderValue=(PAPER,) * 3)
+        crop = cv2.warpAffine(image, np.c_[turn, shift], (side, side), borderValue=(PADDING_GREY,) * 3)
 
         def moved(corners: np.ndarray) -> np.ndarray:
             centres, half = boxes.centres(corners) @ turn.T + shift, boxes.sizes(corners) * zoom / 2

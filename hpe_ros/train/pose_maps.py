@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hpe_ros import boxes
-from hpe_ros.skeleton import JOINT_COUNT
+from hpe_ros.common import boxes
+from hpe_ros.common.skeleton import JOINT_COUNT
 
 STRIDE = 8
 MOST_PEOPLE = 100

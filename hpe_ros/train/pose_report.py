@@ -7,16 +7,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hpe_ros import images
 from hpe_ros.camera import Camera
-from hpe_ros.drawing import draw_overlay
+from hpe_ros.common import images
+from hpe_ros.evaluation.coco import score_coco
+from hpe_ros.evaluation.plots import plot_curves
+from hpe_ros.evaluation.scores import Curve
 from hpe_ros.frame import Frame
-from hpe_ros.offline.coco_labels import CocoLabels
-from hpe_ros.offline.evaluation.coco import score_coco
-from hpe_ros.offline.evaluation.scores import Curve
-from hpe_ros.offline.plots import plot_curves
-from hpe_ros.offline.sinks import coco_results
-from hpe_ros.offline.sources.pictures import read_image
+from hpe_ros.io.coco_labels import CocoLabels
+from hpe_ros.io.drawing import draw_overlay
+from hpe_ros.io.sinks import coco_results
+from hpe_ros.io.sources.pictures import read_image
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 from hpe_ros.train.pose_data import Picture

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from hpe_ros import boxes
+from hpe_ros.common import boxes
+from hpe_ros.common.files import atomic
 from hpe_ros.errors import HpeError
-from hpe_ros.files import atomic
-from hpe_ros.offline.run import steps, tell
-from hpe_ros.offline.sinks import Step
-from hpe_ros.offline.sources.opening import open_source
-from hpe_ros.offline.sources.source_settings import SourceSettings
+from hpe_ros.io.running import steps, tell
+from hpe_ros.io.sinks import Step
+from hpe_ros.io.sources.opening import open_source
+from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 

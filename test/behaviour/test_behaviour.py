@@ -2,13 +2,12 @@ import itertools
 
 import numpy as np
 import pytest
-from simulation import HANGING, body, mount, walker, watch
 
-from hpe_ros import skeleton as sk
 from hpe_ros.behaviour.events import EventLog
-from hpe_ros.behaviour.path import predict_paths
 from hpe_ros.behaviour.pointing import pointing_rays
+from hpe_ros.common import skeleton as sk
 from hpe_ros.people import GESTURES, POSTURES
+from support.simulation import HANGING, body, mount, walker, watch
 
 RAISED = ((0.3, 0.6, 0.8), (0.1, 0, 1))
 FOLDED = ((0.35, 0.05, -1), (0.35, -1, 0.2))
@@ -151,8 +150,7 @@ def test_someone_who_fell_from_a_height_can_get_up():
 
 def test_the_closest_approach_allows_for_the_robots_own_motion():
     people = watch(lambda time: [walker((6, -4), (0, 1), time)], 2, lambda time: mount(x=1.5 * time))[-1][2]
-    paths = predict_paths(people)
-    assert paths.approach_times[0] == pytest.approx(2.03, abs=0.3)
-    assert paths.approach_distances[0] < 0.5
-    assert paths.points[0, -1, :2] == pytest.approx((6, 0.97), abs=0.8)
-    assert (np.diff(paths.sigmas[0]) > 0).all()
+    assert people.approach_times[0] == pytest.approx(2.03, abs=0.3)
+    assert people.approach_distances[0] < 0.5
+    assert people.paths[0, -1, :2] == pytest.approx((6, 0.97), abs=0.8)
+    assert (np.diff(people.path_sigmas[0]) > 0).all()

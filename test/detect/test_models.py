@@ -6,17 +6,17 @@ import onnx
 import pytest
 from onnx import helper
 
-from hpe_ros import boxes
-from hpe_ros.detect.detector import Focus
+from hpe_ros.cli.bench.scenes import CrowdScene
+from hpe_ros.common import boxes
+from hpe_ros.detect.cpu_pages import CpuPages
 from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.loading import load_detector
-from hpe_ros.detect.page import Page, Rectangle, View
+from hpe_ros.detect.mosaic import Page, Rectangle, View
 from hpe_ros.detect.whole_image import WholeImage
 from hpe_ros.errors import HpeError
+from hpe_ros.focus import Focus
 from hpe_ros.lift.lifter import WEIGHTS
-from hpe_ros.offline.bench.scenes import CrowdScene
 from hpe_ros.runtime.cpu import CpuModel
-from hpe_ros.runtime.cpu_pages import CpuPages
 from hpe_ros.runtime.onnx_edit import Builder
 from hpe_ros.settings import Settings
 

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 import pytest
-from simulation import body, mount
 
-from hpe_ros import boxes
 from hpe_ros.camera import Camera
-from hpe_ros.detect.page import Page, Rectangle, View
+from hpe_ros.common import boxes
+from hpe_ros.detect.mosaic import Page, Rectangle, View
 from hpe_ros.detect.search import Search
 from hpe_ros.frame import Frame, floor_under
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
+from support.simulation import body, mount
 
 FIGURE = (body(0, 0)[:, 1:] * (1.6, -1 / 1.72)) + (0.5, 1)
 

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from simulation import CAMERA, Detector, body, capsule_depth, hips, mount, range_errors, walker, watch
 
 from hpe_ros.frame import Frame
 from hpe_ros.people import RangeSource
 from hpe_ros.pipeline import Pipeline
+from support.simulation import CAMERA, Detector, body, capsule_depth, hips, mount, range_errors, walker, watch
 
 SMALL_CAMERA = CAMERA.resized(320, 180)
 

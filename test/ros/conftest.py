@@ -9,7 +9,7 @@ collect_ignore_glob = [] if HAS_ROS else ["test_graph_*.py"]
 
 @pytest.fixture
 def graph():
-    from graph import Graph
+    from support.graph import Graph
 
     made = Graph()
     yield made

@@ -7,8 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from graph import SMALL_CAMERA, position, speed, until
-from hpe_ros.msg import Person
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParametersAtomically
@@ -16,13 +14,15 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
-from simulation import body, capsule_depth, mount
 
-from hpe_ros.geometry import Pose
-from hpe_ros.ros.health import ERROR, OK, WARN
-from hpe_ros.ros.image_messages import stamp_of
-from hpe_ros.ros.outputs.filling import fill_header
+from hpe_ros.common.geometry import Pose
+from hpe_ros.messages.health import ERROR, OK, WARN
+from hpe_ros.messages.image_messages import stamp_of
+from hpe_ros.messages.outputs.filling import fill_header
+from hpe_ros.msg import Person
 from hpe_ros.ros.pose_node import PoseNode
+from support.graph import SMALL_CAMERA, position, speed, until
+from support.simulation import body, capsule_depth, mount
 
 OPTICAL_POSITION = (-0.5, 0.3, 4)
 

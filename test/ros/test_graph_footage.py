@@ -10,22 +10,22 @@ from functools import partial
 import cv2
 import numpy as np
 import pytest
-from bags import write_bag
-from graph import position, until
-from hpe_ros.msg import PersonArray
 from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import Reader
 from sensor_msgs.msg import CompressedImage, Image
-from simulation import mount
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from hpe_ros import sample
-from hpe_ros.geometry import Pose
-from hpe_ros.offline.cli import main
-from hpe_ros.ros.image_messages import stamp_of
-from hpe_ros.ros.outputs.filling import fill_header
-from hpe_ros.ros.people_messages import people_of
+from hpe_ros.cli.main import main
+from hpe_ros.common.geometry import Pose
+from hpe_ros.io import sample
+from hpe_ros.messages.image_messages import stamp_of
+from hpe_ros.messages.outputs.filling import fill_header
+from hpe_ros.messages.person_arrays import people_of
+from hpe_ros.msg import PersonArray
+from support.bags import write_bag
+from support.graph import position, until
+from support.simulation import mount
 
 HALF_CAMERA = sample.CAMERA.resized(884, 497)
 REMAP = ("--ros-args", "-r", "image:=/camera/image_raw")
@@ -80,7 +80,7 @@ def test_footage_gives_people_with_their_stamps_frames_tf_and_markers(graph, sam
 
 def test_the_demo_shows_both_people_and_leaves_a_video(tmp_path):
     run = subprocess.run(
-        [sys.executable, "-m", "hpe_ros.ros.demo", "demo.mp4"],
+        [sys.executable, "-m", "hpe_ros.cli.demo", "demo.mp4"],
         cwd=tmp_path,
         capture_output=True,
         text=True,

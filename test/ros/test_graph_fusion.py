@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from graph import SMALL_CAMERA, Graph, Scripted, position, until
-from hpe_ros.msg import Person, PersonArray
-from simulation import body, mount
 
-from hpe_ros import sample
-from hpe_ros.geometry import quaternions
+from hpe_ros.common.geometry import quaternions
+from hpe_ros.io import sample
+from hpe_ros.messages.health import WARN
+from hpe_ros.msg import Person, PersonArray
 from hpe_ros.ros.fusion_node import FusionNode
-from hpe_ros.ros.health import WARN
 from hpe_ros.ros.pose_node import PoseNode
+from support.graph import SMALL_CAMERA, Graph, Scripted, position, until
+from support.simulation import body, mount
 
 MOUNTS = {"front": mount(), "side": mount(4, -4, 1.5, 90, 5)}
 

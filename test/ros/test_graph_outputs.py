@@ -10,25 +10,25 @@ import yaml
 from ament_index_python.packages import get_package_share_directory
 from autoware_perception_msgs.msg import TrackedObjects
 from geometry_msgs.msg import PoseStamped, Twist
-from graph import LATCHED, position, until
-from hpe_ros.msg import Event, Person
 from hri_msgs.msg import BodyPosture, Gesture, IdsList, NormalizedRegionOfInterest2D, Skeleton2D
 from people_msgs.msg import People
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image, JointState, PointCloud2
-from simulation import body, mount, walker
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from hpe_ros import links, skeleton
 from hpe_ros.behaviour.events import KINDS
 from hpe_ros.behaviour.path import STEP_SECONDS
-from hpe_ros.geometry import Pose
+from hpe_ros.common import links, skeleton
+from hpe_ros.common.geometry import Pose
+from hpe_ros.messages.image_messages import stamp_of
+from hpe_ros.messages.person_arrays import people_of
+from hpe_ros.messages.transform_tree import TransformTree
+from hpe_ros.msg import Event, Person
 from hpe_ros.people import GESTURES, POSTURES, RangeSource
-from hpe_ros.ros.image_messages import stamp_of
-from hpe_ros.ros.people_messages import people_of
-from hpe_ros.ros.transform_tree import TransformTree
+from support.graph import LATCHED, position, until
+from support.simulation import body, mount, walker
 
 RAISED = ((0.3, 0.6, 0.8), (0.1, 0, 1))
 

@@ -8,23 +8,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from encodings_of import image_fields
-from fuzzing import spoil_message
-from graph import LATCHED, SMALL_CAMERA, until
-from hpe_ros.msg import PersonArray
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
-from simulation import mount
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from hpe_ros.geometry import Pose
-from hpe_ros.offline.bench.measuring import memory_mb
-from hpe_ros.ros.health import ERROR
-from hpe_ros.ros.image_messages import stamp_of
-from hpe_ros.ros.outputs.filling import fill_camera_info, fill_header, fill_image
-from hpe_ros.ros.people_messages import people_of
+from hpe_ros.cli.bench.measuring import memory_mb
+from hpe_ros.common.geometry import Pose
+from hpe_ros.messages.health import ERROR
+from hpe_ros.messages.image_messages import stamp_of
+from hpe_ros.messages.outputs.filling import fill_camera_info, fill_header, fill_image
+from hpe_ros.messages.person_arrays import people_of
+from hpe_ros.msg import PersonArray
 from hpe_ros.track.names import POOL_SIZE
+from support.encodings_of import image_fields
+from support.fuzzing import spoil_message
+from support.graph import LATCHED, SMALL_CAMERA, until
+from support.simulation import mount
 
 
 @pytest.mark.parametrize("count", [300, pytest.param(10_000, marks=pytest.mark.soak)])

@@ -12,9 +12,9 @@ import pytest
 from hpe_ros.camera import Camera
 from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.loading import load_network
-from hpe_ros.detect.page import Page, Rectangle, View
+from hpe_ros.detect.mosaic import Page, Rectangle, View
 from hpe_ros.frame import Frame
-from hpe_ros.offline.sources.video import open_video
+from hpe_ros.io.sources.video import open_video
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 
@@ -36,7 +36,7 @@ def street(data):
 
 def test_captured_painting_follows_each_frames_views(street):
     """Needs only torch: pinned buffers, the stream and the CUDA graph, with no engine."""
-    from hpe_ros.runtime.device_pages import DevicePages
+    from hpe_ros.detect.device_pages import DevicePages
 
     device = DevicePages(lambda page: page[0].float(), (640, 640), "cuda", "painting alone")
     for index, image in enumerate(street[:5]):

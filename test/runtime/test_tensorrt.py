@@ -9,15 +9,15 @@ import pytest
 
 torch, onnxruntime = pytest.importorskip("torch"), pytest.importorskip("onnxruntime")
 
-import rtmo_stand_in  # noqa: E402
-
+from hpe_ros.detect import gpu  # noqa: E402
+from hpe_ros.detect.cpu_pages import CpuPages  # noqa: E402
+from hpe_ros.detect.device_pages import DevicePages  # noqa: E402
 from hpe_ros.detect.graph import CANDIDATES, PAGE, PoseModel  # noqa: E402
-from hpe_ros.detect.page import Page, Rectangle, View  # noqa: E402
+from hpe_ros.detect.mosaic import Page, Rectangle, View  # noqa: E402
 from hpe_ros.errors import HpeError  # noqa: E402
-from hpe_ros.runtime import engines, gpu  # noqa: E402
-from hpe_ros.runtime.cpu_pages import CpuPages  # noqa: E402
-from hpe_ros.runtime.device_pages import DevicePages  # noqa: E402
+from hpe_ros.runtime import engines  # noqa: E402
 from hpe_ros.settings import Settings  # noqa: E402
+from support import rtmo_stand_in  # noqa: E402
 
 FULL = Settings(precision="full")
 WHOLE = Rectangle(0, 0, 640, 640)

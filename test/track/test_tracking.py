@@ -4,11 +4,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from simulation import CAMERA, Detector, body, hips, mount, walker, watch
 
 from hpe_ros.frame import Frame
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.track.names import POOL_SIZE
+from support.simulation import CAMERA, Detector, body, hips, mount, walker, watch
 
 
 def ids_by_body(frames):

@@ -3,17 +3,19 @@ import json
 import cv2
 import numpy as np
 import pytest
-from files_of import run, write_video
+
+from support.files_of import run, write_video
 
 torch = pytest.importorskip("torch")
 
-from hpe_ros import boxes  # noqa: E402
+from hpe_ros.cli.main import main  # noqa: E402
+from hpe_ros.common import boxes  # noqa: E402
+from hpe_ros.detect import gpu  # noqa: E402
 from hpe_ros.detect.graph import PoseModel  # noqa: E402
+from hpe_ros.evaluation.coco import score_coco  # noqa: E402
+from hpe_ros.io.coco_labels import read_coco_labels  # noqa: E402
 from hpe_ros.lift.lifter import WEIGHTS  # noqa: E402
-from hpe_ros.offline.cli import main  # noqa: E402
-from hpe_ros.offline.coco_labels import read_coco_labels  # noqa: E402
-from hpe_ros.offline.evaluation.coco import score_coco  # noqa: E402
-from hpe_ros.runtime import engines, gpu  # noqa: E402
+from hpe_ros.runtime import engines  # noqa: E402
 from hpe_ros.train import pose, pose_maps  # noqa: E402
 from hpe_ros.train.lifter_network import MEMORY_SECONDS, MEMORY_WIDTH, LifterNetwork  # noqa: E402
 from hpe_ros.train.pose_data import pictures_of  # noqa: E402

@@ -1,0 +1,1 @@
+"""The `hpe` command, the benchmark and the demo."""

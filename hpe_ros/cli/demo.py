@@ -1,0 +1,105 @@
+"""`make demo`: plays the sample clip through a camera node and the pose node, and shows what a subscriber hears."""
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.executors import ExternalShutdownException
+from sensor_msgs.msg import Image
+
+from hpe_ros.detect.catalogue import BLAZEPOSE, model_files
+from hpe_ros.errors import HpeError
+from hpe_ros.io import sample
+from hpe_ros.io.running import tell
+from hpe_ros.io.video_writer import VideoWriter
+from hpe_ros.messages.image_messages import colour_image, stamp_of
+from hpe_ros.messages.person_arrays import people_of
+from hpe_ros.msg import PersonArray
+from hpe_ros.people import POSTURES
+from hpe_ros.ros.programs import start_node
+
+_SPEED = 0.4  # slow enough for a laptop to process every frame
+_CLIP_RATE = 30.0
+_LINE_SECONDS = 0.25
+
+
+class Audience:
+    def __init__(self, namespace: str, video: Path) -> None:
+        self.node = rclpy.create_node("audience", namespace=namespace)
+        self.node.create_subscription(PersonArray, "people", self._on_people, 10)
+        self.node.create_subscription(Image, "overlay", self._on_overlay, 10)
+        self.frames = 0
+        self.writer = VideoWriter(video, _CLIP_RATE)
+        self._people: dict[int, Any] = {}
+        self._overlays: dict[int, Any] = {}
+        self._first: int | None = None
+        self._printed = -_LINE_SECONDS
+
+    def _on_people(self, message: PersonArray) -> None:
+        stamp = stamp_of(message)
+        self._first = self._first or stamp
+        self._people[stamp], seconds = message, (stamp - self._first) / 1e9
+        if seconds - self._printed >= _LINE_SECONDS:
+            self._printed = seconds
+            print(f"{seconds:4.1f} s  " + "   ".join(map(_describe, message.people)), flush=True)
+        self._draw(stamp)
+
+    def _on_overlay(self, message: Image) -> None:
+        self._overlays[stamp_of(message)] = message
+        self._draw(stamp_of(message))
+
+    def _draw(self, stamp: int) -> None:
+        if stamp in self._people and stamp in self._overlays:
+            self.writer.add_drawn(colour_image(self._overlays.pop(stamp)), people_of(self._people.pop(stamp)))
+            self.frames += 1
+
+
+def _describe(person: Any) -> str:
+    place, velocity = person.pose.pose.position, person.twist.twist.linear
+    speed, doubt = np.linalg.norm([velocity.x, velocity.y, velocity.z]), 2 * np.sqrt(person.pose.covariance[14])
+    where = f"{place.x:+.1f} m right, {place.z:4.1f} +/- {doubt:.1f} m ahead"
+    return f"#{person.id} {where}, {speed:.1f} m/s, {POSTURES[person.posture]:<9}"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", type=Path)
+    video = parser.parse_args().video
+    try:
+        model_files(BLAZEPOSE, tell)
+        sample.ARCHIVE.fetch(tell)
+    except HpeError as error:
+        print(f"hpe_ros: {error}", file=sys.stderr)
+        return 1
+    namespace, own_clock = f"/hpe_demo_{os.getpid()}", "/clock:=clock"
+    rclpy.init()
+    audience = Audience(namespace, video)
+    camera = start_node("camera_node", namespace, {"loop": False, "speed": _SPEED, "publish_clock": True}, [own_clock])
+    pose = start_node(
+        "pose_node", namespace, {"model": BLAZEPOSE, "use_sim_time": True}, [own_clock, "image:=image_raw"]
+    )
+    try:
+        while camera.poll() is None and pose.poll() is None:
+            rclpy.spin_once(audience.node, timeout_sec=0.1)
+    except (KeyboardInterrupt, ExternalShutdownException):
+        print("Interrupted.")
+    finally:
+        for process in (camera, pose):
+            process.send_signal(signal.SIGINT)
+            process.wait()
+        audience.writer.close()
+    print(
+        f"Wrote {audience.frames} frames to {video}."
+        if audience.frames
+        else "No people arrived; the nodes' messages above say why."
+    )
+    return int(not audience.frames)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

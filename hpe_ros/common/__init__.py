@@ -1,0 +1,1 @@
+"""Geometry, boxes, the skeleton, files and downloads."""

@@ -1,0 +1,97 @@
+"""Vector helpers over the last axis. NumPy's general versions cost several times more on small arrays."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from hpe_ros.common.camera_files import read_pose_values
+
+_EYE = np.eye(3)
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """A zero vector stays zero."""
+    return vectors / np.sqrt(dot(vectors, vectors) + 1e-20)[..., None]
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a.take(_NEXT, -1) * b.take(_PREVIOUS, -1) - a.take(_PREVIOUS, -1) * b.take(_NEXT, -1)
+
+
+def columns(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Matrices with these three columns."""
+    return np.concatenate((x[..., None], y[..., None], z[..., None]), -1)
+
+
+def level_basis(up: np.ndarray) -> np.ndarray:
+    """Two level axes and `up`, as columns. For z up it is the identity."""
+    y = unit(cross(up, _EYE[0] if abs(up[0]) < 0.9 else _EYE[2]))
+    return columns(cross(y, up), y, up)
+
+
+def outer(vectors: np.ndarray) -> np.ndarray:
+    return vectors[..., :, None] * vectors[..., None, :]
+
+
+def ray_covariances(rays: np.ndarray, side_sigmas: np.ndarray, along_sigmas: np.ndarray) -> np.ndarray:
+    side = (side_sigmas**2)[:, None, None]
+    return side * _EYE + ((along_sigmas**2)[:, None, None] - side) * outer(unit(rays))
+
+
+def _quaternion_products() -> np.ndarray:
+    """The linear map from a rotation matrix to 4 q q^T - I, where q is its quaternion."""
+    samples = Rotation.from_quat(np.random.default_rng(0).normal(size=(32, 4)))
+    products = 4 * outer(samples.as_quat()) - np.eye(4)
+    return np.linalg.lstsq(samples.as_matrix().reshape(-1, 9), products.reshape(-1, 16), rcond=None)[0].round()
+
+
+_QUATERNION_PRODUCTS = _quaternion_products()
+
+
+def quaternions(rotations: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) matrices as (..., 4) quaternions in x, y, z, w order. SciPy's checks take six times as long."""
+    products = (rotations.reshape(-1, 9) @ _QUATERNION_PRODUCTS).reshape(-1, 4, 4) + np.eye(4)
+    largest = products.diagonal(0, 1, 2).argmax(1)
+    return unit(products[np.arange(len(products)), largest]).reshape(*rotations.shape[:-2], 4)
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A child frame as its parent sees it: it takes points from the child to the parent."""
+
+    rotation: np.ndarray
+    translation: np.ndarray
+
+    @staticmethod
+    def identity() -> "Pose":
+        return Pose(np.eye(3), np.zeros(3))
+
+    @staticmethod
+    def from_quaternion(translation: np.ndarray, xyzw: np.ndarray) -> "Pose":
+        return Pose(Rotation.from_quat(xyzw).as_matrix(), np.asarray(translation, float))
+
+    @staticmethod
+    def from_file(path: str | Path) -> "Pose":
+        """A camera's optical frame, from a file of `x y z qx qy qz qw` with z up and the floor at z = 0."""
+        values = read_pose_values(Path(path).expanduser())
+        return Pose.from_quaternion(values[:3], values[3:])
+
+    def apply(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.rotation.T + self.translation
+
+    def inverse(self) -> "Pose":
+        return Pose(self.rotation.T, -self.translation @ self.rotation)
+
+    def __matmul__(self, child: "Pose") -> "Pose":
+        return Pose(self.rotation @ child.rotation, self.apply(child.translation))

@@ -1,0 +1,54 @@
+"""Decodes image files and compressed messages."""
+
+import io
+import warnings
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from hpe_ros.common.limits import MAX_IMAGE_PIXELS, check_image_size
+from hpe_ros.errors import HpeError
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+
+
+def decode_colour(data: bytes) -> np.ndarray:
+    """8-bit BGR, turned as its EXIF tag says."""
+    return as_bgr(_decode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH))
+
+
+def decode_depth(data: bytes) -> np.ndarray:
+    depth = _decode(data, cv2.IMREAD_UNCHANGED)
+    if depth.ndim != 2 or depth.dtype not in (np.uint16, np.float32):
+        raise HpeError("It is no depth image: that has one channel, of 16-bit millimetres or 32-bit float metres.")
+    return depth
+
+
+def as_bgr(pixels: np.ndarray) -> np.ndarray:
+    """From grey or BGR of any depth. Deep images are stretched, since sensors fill only 10 or 12 of their 16 bits."""
+    if pixels.dtype != np.uint8:
+        pixels = np.nan_to_num(pixels, posinf=0, neginf=0).astype(np.float32)
+        low, high = np.percentile(pixels[::4, ::4], (0.01, 99.99))
+        if pixels.ndim == 3 or low < 0.25 * high:  # only thermal images sit on a large offset
+            low, high = 0, 2 ** np.ceil(np.log2(high + 1)) - 1
+        pixels = cv2.convertScaleAbs(np.maximum(pixels - low, 0), alpha=255 / max(high - low, 1))
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
+
+
+def _decode(data: bytes, flags: int) -> np.ndarray:
+    """The header is read first, so that a small file which claims to be huge takes no memory."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            size = Image.open(io.BytesIO(data), formats=_FORMATS).size
+        check_image_size(*size)
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except Image.DecompressionBombError as error:
+        raise HpeError(f"The image is larger than the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels.") from error
+    except (OSError, ValueError, cv2.error) as error:
+        raise HpeError(f"It is no readable image in {', '.join(_FORMATS)} format.") from error
+    if pixels is None:
+        raise HpeError("The image is damaged or cut short.")
+    return pixels

@@ -1,0 +1,1 @@
+"""Fits a skeleton with constant bones and joint limits to each pose."""

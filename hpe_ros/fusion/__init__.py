@@ -1,0 +1,1 @@
+"""Several cameras, one list of people."""

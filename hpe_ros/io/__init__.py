@@ -1,0 +1,1 @@
+"""Sources, sinks, bags, rig files and drawing."""

@@ -1,0 +1,117 @@
+"""`hpe run` on one source."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tqdm import tqdm
+
+from hpe_ros.camera import ASSUMED_FIELD_OF_VIEW_DEG
+from hpe_ros.errors import HpeError
+from hpe_ros.io import video_writer
+from hpe_ros.io.sinks import CocoSink, ResultSink, Sink, Step, VideoSink, check_outputs
+from hpe_ros.io.sources.source import Skipped, Source
+from hpe_ros.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Targets:
+    results: Path | None = None
+    video: Path | None = None
+    coco: Path | None = None
+    bag: Path | None = None
+
+    def open(self, inputs: list[Path], rate: float) -> list[Sink]:
+        check_outputs([path for path in (self.results, self.video, self.coco, self.bag) if path], inputs)
+        if self.video and self.video.suffix.lower() not in video_writer.SUFFIXES:
+            raise HpeError(
+                f"The video's name must end in one of {', '.join(video_writer.SUFFIXES)}, unlike {self.video}."
+            )
+        sinks: list[Sink] = [ResultSink(self.results)] if self.results else []
+        if self.video:
+            sinks.append(VideoSink(self.video, rate))
+        if self.coco:
+            sinks.append(CocoSink(self.coco))
+        if self.bag:
+            from hpe_ros.io.bag_writer import BagSink  # slow to import
+
+            sinks.append(BagSink(self.bag))
+        return sinks
+
+
+@dataclass
+class Summary:
+    frames: int = 0
+    last_id: int = 0
+    seconds: float = 0.0
+    problems: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.frames} frames, {self.last_id} tracks, {1000 * self.seconds / max(self.frames, 1):.1f} ms a frame"
+        )
+
+
+def tell(message: str) -> None:
+    tqdm.write(message, sys.stderr)
+
+
+def steps(source: Source, pipeline: Pipeline, report: Callable[[str], None]) -> Iterator[Step | Skipped]:
+    first = True
+    for index, frame in enumerate(source.frames):
+        if isinstance(frame, Skipped):
+            yield frame
+            continue
+        if first and not frame.camera.calibrated:
+            report(
+                f"No calibration: a {ASSUMED_FIELD_OF_VIEW_DEG:.0f} degree field of view is assumed, and the "
+                "covariances allow for that. --camera-info gives true distances."
+            )
+        if first and frame.image is not None:
+            if source.count == 1:
+                pipeline.detector  # noqa: B018 - loads the model, outside the frame's time
+            else:
+                pipeline.prepare(frame.upright_camera)
+        first, started = False, time.perf_counter()
+        people = pipeline.step(frame)
+        elapsed, name = time.perf_counter() - started, source.names[index] if source.names else None
+        yield Step(index, frame, people, elapsed, name, source.labels() if source.labels else None)
+
+
+def drain(results: Iterable[Step | Skipped], sinks: list[Sink], count: int | None, progress: bool = True) -> Summary:
+    """What was processed before a failure is kept, and the summary tells of the failure."""
+    summary, skipped, first_reason = Summary(), 0, ""
+    with ExitStack() as stack:
+        for sink in sinks:
+            stack.enter_context(closing(sink))
+        bar = None
+        try:
+            for step in results:
+                if isinstance(step, Skipped):
+                    skipped, first_reason = skipped + 1, first_reason or step.reason
+                    continue
+                # The bar starts with the first result, so that a failed start is one message and nothing else.
+                bar = (
+                    bar
+                    if bar is not None
+                    else stack.enter_context(tqdm(total=count, unit="frame", disable=not progress, mininterval=0.5))
+                )
+                for sink in sinks:
+                    sink.add(step)
+                summary.frames, summary.seconds = summary.frames + 1, summary.seconds + step.elapsed
+                summary.last_id = int(step.people.ids.max(initial=summary.last_id))
+                bar.update(step.index + 1 - bar.n)
+        except HpeError as error:
+            if not summary.frames:
+                raise
+            summary.problems.append(f"{error} The results of the {summary.frames} frames before that are kept.")
+    if not summary.frames:
+        raise HpeError(first_reason or "The source holds no frames.")
+    if skipped:
+        summary.problems.append(
+            f"{skipped} of {skipped + summary.frames} frames were skipped. The first: {first_reason}"
+        )
+    return summary

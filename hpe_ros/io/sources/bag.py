@@ -1,0 +1,159 @@
+"""A rosbag2, through the same frame builder as the node."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rosbags.rosbag2 import Reader
+from rosbags.typesys import Stores, get_typestore
+
+from hpe_ros.errors import HpeError
+from hpe_ros.frame import Frame, Labels
+from hpe_ros.io.sources.source import Skipped, Source
+from hpe_ros.io.sources.source_settings import SourceSettings
+from hpe_ros.messages import image_messages
+from hpe_ros.messages.frame_builder import FrameBuilder, info_topic_beside
+from hpe_ros.messages.health import Health
+from hpe_ros.messages.node_settings import InputSettings
+from hpe_ros.messages.stamps import StampOrder
+
+_IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_TRANSFORMS = "tf2_msgs/msg/TFMessage"
+_PATIENCE = 10**9  # nanoseconds of the recording that an image waits for its transform and depth
+_MOST_WAITING = 60
+_TYPES = get_typestore(Stores.ROS2_HUMBLE)  # the messages read here are the same in every later ROS
+
+
+def open_bag(path: Path, settings: SourceSettings, report: Callable[[str], None]) -> Source:
+    bag = _Bag(path, settings, report)
+    files = [file for file in path.iterdir() if file.is_file()] if path.is_dir() else [path]
+    return Source(bag.frames(), bag.count, bag.rate, files, labels=lambda: bag.labels)
+
+
+class _Bag:
+    labels: Labels
+
+    def __init__(self, path: Path, settings: SourceSettings, report: Callable[[str], None]) -> None:
+        self._path, self._report = path, report
+        try:
+            self._reader = reader = Reader(path)
+            reader.open()
+            topics = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
+            pictures = {topic: self._first(topic) for topic, kind in sorted(topics.items()) if kind in _IMAGE_TYPES}
+        except Exception as error:  # each storage raises its own kinds on a damaged file
+            raise HpeError(f"{path} can't be read as a rosbag2: {error}") from error
+        depths = [topic for topic, message in pictures.items() if _is_depth(topic, message)]
+        self._image = _choose(
+            "--topic", settings.topic, [topic for topic in pictures if topic not in depths], list(pictures), path
+        )
+        frame = image_messages.frame_of(pictures[self._image])
+        aligned = [topic for topic in depths if image_messages.frame_of(pictures[topic]) == frame]
+        wanted = settings.depth_topic != "none" and bool(settings.depth_topic or aligned)
+        self._depth = _choose("--depth-topic", settings.depth_topic, aligned, list(pictures), path) if wanted else None
+        self._info = info_topic_beside(self._image)
+        self._topics = {self._image, self._depth, self._info} | {
+            topic for topic, kind in topics.items() if kind == _TRANSFORMS
+        }
+        self.count = sum(c.msgcount for c in reader.connections if c.topic == self._image)
+        self.rate = min(max(self.count / max(reader.duration / 1e9, 1e-3), 1), 1000)
+
+        inputs = InputSettings(
+            settings.fixed_frame, settings.base_frame, settings.camera_info, settings.camera_pose,
+            rectification="rectified" if settings.rectified else "auto", rotation=settings.rotation,
+        )  # fmt: skip
+        self._builder = FrameBuilder(inputs, Health(lambda _, message: self._once(message)), self._image, self._info)
+        self._order, self._said = StampOrder(), set[str]()
+        if topics.get(self._info) == "sensor_msgs/msg/CameraInfo":
+            self._builder.info = self._first(self._info)
+        else:
+            self._topics.discard(self._info)
+        report(f"Reading {self._image}" + (f" and {self._depth}" if self._depth else ""))
+
+    def frames(self) -> Iterator[Frame | Skipped]:
+        builder, waiting = self._builder, deque[tuple[int, Any]]()
+        has_transforms = len(self._topics - {self._image, self._depth, self._info}) > 0
+        try:
+            for topic, recorded, message in self._messages(self._topics):
+                if topic in (self._image, self._info):
+                    waiting.append((recorded, message))
+                elif topic == self._depth:
+                    builder.depths.append(message)
+                else:
+                    builder.add_transforms(message, static=topic.endswith("tf_static"))
+                while waiting and (
+                    recorded - waiting[0][0] > _PATIENCE
+                    or len(waiting) > _MOST_WAITING
+                    or self._ready(waiting[0][1], has_transforms)
+                ):
+                    yield from self._release(*waiting.popleft())
+        except HpeError:
+            for entry in waiting:
+                yield from self._release(*entry)
+            raise
+        finally:
+            self._reader.close()
+        for entry in waiting:
+            yield from self._release(*entry)
+
+    def _ready(self, message: Any, has_transforms: bool) -> bool:
+        builder, stamp = self._builder, image_messages.stamp_of(message)
+        if hasattr(message, "k"):
+            return True
+        started = hasattr(self, "labels")
+        placed = (started or builder.has_pose(message) or not has_transforms) and not builder.awaits_transform(
+            message, stamp
+        )
+        return placed and not builder.awaits_depth(stamp) and (started or bool(builder.depths) or not self._depth)
+
+    def _release(self, recorded: int, message: Any) -> Iterator[Frame | Skipped]:
+        """A CameraInfo waits in line too, so that it doesn't apply to the images before it."""
+        if hasattr(message, "k"):
+            self._builder.info = message
+            return
+        try:
+            stamp = image_messages.stamp_of(message) or recorded
+            image = image_messages.colour_image(message)
+            self._order.admit(stamp)
+            frame, self.labels = self._builder.build(message, image, stamp)
+        except HpeError as error:
+            yield Skipped(f"{self._path}, {self._image} at {recorded / 1e9:.3f}: {error}")
+        else:
+            yield frame
+
+    def _messages(self, topics: set) -> Iterator[tuple[str, int, Any]]:
+        try:
+            for connection, recorded, data in self._reader.messages(
+                [c for c in self._reader.connections if c.topic in topics]
+            ):
+                yield connection.topic, recorded, _TYPES.deserialize_cdr(data, connection.msgtype)
+        except Exception as error:
+            raise HpeError(f"{self._path} is damaged or cut short: {error}.") from error
+
+    def _first(self, topic: str) -> Any:
+        return next(self._messages({topic}))[2]
+
+    def _once(self, message: str) -> None:
+        if message not in self._said and len(self._said) < 20:
+            self._said.add(message)
+            self._report(message)
+
+
+def _is_depth(topic: str, message: Any) -> bool:
+    kind = (message.format if hasattr(message, "format") else message.encoding).lower()
+    return kind.startswith(("16uc1", "32fc1")) or (kind.startswith("mono16") and "depth" in topic)
+
+
+def _choose(flag: str, asked: str, likely: list[str], possible: list[str], path: Path) -> str:
+    asked = "/" + asked.lstrip("/") if asked else ""
+    likely = [
+        topic
+        for topic in likely
+        if topic.removesuffix("/compressed").removesuffix("/compressedDepth") not in set(likely) - {topic}
+    ]
+    if asked in possible or (not asked and len(likely) == 1):
+        return asked or likely[0]
+    if not possible:
+        raise HpeError(f"{path} holds no images.")
+    problem = f"has no image topic {asked}" if asked else f"has {len(likely)} topics that could be meant"
+    raise HpeError(f"{path} {problem}. Choose with {flag}: {', '.join(likely or possible)}.")

@@ -1,0 +1,22 @@
+"""Puts a camera's stamps in order."""
+
+from hpe_ros.messages.health import WARN, Fault
+
+_JUMP = 10**9  # nanoseconds
+_LATE_IN_A_ROW = 3
+
+
+class StampOrder:
+    """A straggler is dropped. When time itself has gone back, as in a bag that loops, the new time is followed."""
+
+    def __init__(self) -> None:
+        self._newest = -1
+        self._late: list[int] = []
+
+    def admit(self, stamp: int) -> None:
+        if self._newest - _JUMP < stamp <= self._newest:
+            self._late = [*self._late, stamp] if self._late and stamp > self._late[-1] else [stamp]
+            if len(self._late) < _LATE_IN_A_ROW or stamp == self._newest:
+                how = "the same stamp as" if stamp == self._newest else "an older stamp than"
+                raise Fault("order", f"An image with {how} the one before was dropped. Check the driver's clock.", WARN)
+        self._newest, self._late = stamp, []

@@ -1,1 +1,0 @@
-"""The command line, file sources, metrics and benchmark."""
