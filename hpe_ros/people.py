@@ -1,20 +1,28 @@
-"""What comes out of the pipeline."""
+"""What comes out of the pipeline. Lengths are metres, times seconds, and angles radians."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from enum import IntFlag
 from functools import cached_property
+from typing import overload
 
 import numpy as np
 
-from hpe_ros.common.geometry import Pose, cross, ray_covariances, unit
+from hpe_ros.common.geometry import Pose, cross, length, ray_covariances, unit
 from hpe_ros.common.links import BODY
 from hpe_ros.common.skeleton import CLEARANCES, HIPS, SHOULDERS
 
 POSTURES = ("standing", "walking", "running", "sitting", "crouching", "lying")
 GESTURES = ("left_hand_raised", "right_hand_raised", "both_hands_raised", "waving", "stop", "arms_crossed", "pointing")
-
-_HALF_HIP_WIDTH, _SPINE_LENGTH = 0.115, 0.5  # metres
 TURN_RATE_SIGMA = 0.4  # rad/s
+
+_HALF_HIP_WIDTH = 0.115  # metres: the lever that turns an error in the hips into one in heading
+_SPINE_LENGTH = 0.5  # metres: and one in the shoulders into tilt
+_TURN_SIGMA_LIMITS = (0.05, np.pi / 2)
+_TILT_SIGMA_LIMITS = (0.03, np.pi / 2)
+_TOWARD_THE_HEAD = 0.05  # its share in the heading; it decides only for someone who lies on their side
+_MOST_PRINTED = 10
 
 
 class RangeSource(IntFlag):
@@ -39,18 +47,71 @@ class Scene:
         """Where the robot is, or else the camera."""
         return (self.floor or self.camera).translation
 
+    def transformed(self, pose: Pose) -> "Scene":
+        floor = pose @ self.floor if self.floor else None
+        turn = pose.rotation
+        return Scene(self.stamp, pose @ self.camera, turn @ self.up, floor, turn @ self.robot_velocity)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Person:
+    """One row of `People`, which documents the fields."""
+
+    id: int
+    name: str
+    score: float
+    box: np.ndarray
+    keypoints: np.ndarray
+    joints: np.ndarray
+    joint_errors: np.ndarray
+    seen: np.ndarray
+    rotations: np.ndarray
+    angles: np.ndarray
+    position: np.ndarray
+    covariance: np.ndarray
+    velocity: np.ndarray
+    velocity_covariance: np.ndarray
+    distance: float  # from the camera to the mid-hip
+    footprint: np.ndarray
+    forward: np.ndarray
+    height: float
+    height_sigma: float
+    range_source: RangeSource
+    unseen_for: float
+    tracked_for: float
+    turn_rate: float
+    posture: str  # one of POSTURES
+    posture_confidence: float
+    gestures: tuple[str, ...]  # those of GESTURES that are being made
+    gesture_confidences: dict[str, float]
+    attentive: bool
+    attention_confidence: float
+    fallen: bool
+    fall_confidence: float
+    path: np.ndarray
+    path_sigmas: np.ndarray
+    approach_time: float
+    approach_distance: float
+
+    def __repr__(self) -> str:
+        words = [f"{self.distance:.1f} m away", "fallen" if self.fallen else self.posture, *self.gestures]
+        if self.unseen_for:
+            words.append(f"unseen for {self.unseen_for:.1f} s")
+        return f"<Person {self.id}: {', '.join(words)}>"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class People:
-    """Everyone in one frame, as arrays with a row a person. Lengths are metres, and angles radians.
+    """Everyone in one frame, as arrays with a row for each of the N people.
 
     3D is in the fixed frame where the camera's pose was given, and in the optical frame otherwise.
+    `people[0]` and iteration give a `Person`. A slice, a mask or an array of indices gives `People`.
     """
 
     scene: Scene
-    ids: np.ndarray
-    names: np.ndarray
-    scores: np.ndarray
+    ids: np.ndarray  # (N,) never reused
+    names: np.ndarray  # (N,) five characters, for TF
+    scores: np.ndarray  # (N,) 0 to 1
     boxes: np.ndarray  # (N, 4) pixels: left, top, right, bottom
     keypoints: np.ndarray  # (N, 17, 3): u, v, confidence
     joints: np.ndarray  # (N, 17, 3)
@@ -62,74 +123,140 @@ class People:
     covariances: np.ndarray  # (N, 3, 3)
     velocities: np.ndarray  # (N, 3)
     velocity_covariances: np.ndarray  # (N, 3, 3)
-    heights: np.ndarray
-    height_sigmas: np.ndarray
-    range_sources: np.ndarray  # RangeSource flags
-    unseen_for: np.ndarray  # seconds; above 0 the person is coasting on a prediction
-    tracked_for: np.ndarray  # seconds
-    turn_rates: np.ndarray  # rad/s of the heading, anticlockwise from above
-    postures: np.ndarray  # indices into POSTURES
-    posture_confidences: np.ndarray
+    heights: np.ndarray  # (N,) standing
+    height_sigmas: np.ndarray  # (N,)
+    range_sources: np.ndarray  # (N,) RangeSource flags
+    unseen_for: np.ndarray  # (N,) above 0 the person is coasting on a prediction
+    tracked_for: np.ndarray  # (N,)
+    turn_rates: np.ndarray  # (N,) rad/s of the heading, anticlockwise from above
+    postures: np.ndarray  # (N,) indices into POSTURES
+    posture_confidences: np.ndarray  # (N,)
     gestures: np.ndarray  # (N, 7) whether each of GESTURES is being made
     gesture_confidences: np.ndarray  # (N, 7)
-    pointing_sides: np.ndarray  # 0 for the left arm, and 1 for the right
-    attentive: np.ndarray  # whether the person faces the robot
-    attention_confidences: np.ndarray
-    fallen: np.ndarray
-    fall_confidences: np.ndarray
-    paths: np.ndarray
-    path_sigmas: np.ndarray
-    approach_times: np.ndarray
-    approach_distances: np.ndarray
+    pointing_sides: np.ndarray  # (N,) 0 for the left arm, and 1 for the right
+    attentive: np.ndarray  # (N,) whether the person faces the robot
+    attention_confidences: np.ndarray  # (N,)
+    fallen: np.ndarray  # (N,)
+    fall_confidences: np.ndarray  # (N,)
+    paths: np.ndarray  # (N, 6, 3) the predicted mid-hip, every half second
+    path_sigmas: np.ndarray  # (N, 6) level, and the same in every direction
+    approach_times: np.ndarray  # (N,) until the person is closest to the robot, within the path
+    approach_distances: np.ndarray  # (N,) level, between their centres then
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, which: np.ndarray) -> "People":
-        return replace(self, **{field.name: getattr(self, field.name)[which] for field in fields(self)[1:]})
+    @overload
+    def __getitem__(self, which: int | np.integer) -> Person: ...
+
+    @overload
+    def __getitem__(self, which: slice | np.ndarray | list) -> "People": ...
+
+    def __getitem__(self, which: int | np.integer | slice | np.ndarray | list) -> "Person | People":
+        if isinstance(which, int | np.integer):
+            return self._person(int(which))
+        return People(self.scene, *[getattr(self, name)[which] for name in _ARRAY_FIELDS])
+
+    def __iter__(self) -> Iterator[Person]:
+        return map(self._person, range(len(self)))
+
+    def __repr__(self) -> str:
+        lines = [f"<People at {self.scene.stamp:.2f} s: {len(self)}>"]
+        lines += [f"  {person}" for person in self[:_MOST_PRINTED]]
+        if len(self) > _MOST_PRINTED:
+            lines.append(f"  and {len(self) - _MOST_PRINTED} more")
+        return "\n".join(lines)
+
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """(N,) from the camera to each mid-hip."""
+        return length(self.positions - self.scene.camera.translation)
 
     @cached_property
     def footprints(self) -> np.ndarray:
-        """The point under each mid-hip that is level with the lowest part of the body."""
+        """(N, 3) the point under each mid-hip that is level with the lowest part of the body."""
         up = self.scene.up
         lowest = (self.joints @ up - CLEARANCES).min(1)
         return self.positions + (lowest - self.positions @ up)[:, None] * up
 
     @cached_property
     def forward(self) -> np.ndarray:
-        """The way that each body faces, level with the floor."""
-        up = self.scene.up
-        body = self.rotations[:, BODY]
-        # The second term decides for someone lying on their side: toward the head.
-        return unit(cross(body[..., 1], up) + 0.05 * cross(up, cross(body[..., 2], up)))
+        """(N, 3) the way that each body faces, level with the floor."""
+        return level_forward(self.rotations, self.scene.up)
 
     @cached_property
     def orientation_covariances(self) -> np.ndarray:
-        """Of the body's rotation, from how unsure the shoulders and hips are."""
-        turn = (self.joint_errors[:, HIPS].mean(1) / _HALF_HIP_WIDTH).clip(0.05, np.pi / 2)
-        tilt = (self.joint_errors[:, SHOULDERS].mean(1) / _SPINE_LENGTH).clip(0.03, np.pi / 2)
+        """(N, 3, 3) of the body's rotation, from how unsure the shoulders and hips are."""
+        turn = (self.joint_errors[:, HIPS].mean(1) / _HALF_HIP_WIDTH).clip(*_TURN_SIGMA_LIMITS)
+        tilt = (self.joint_errors[:, SHOULDERS].mean(1) / _SPINE_LENGTH).clip(*_TILT_SIGMA_LIMITS)
         return ray_covariances(self.rotations[:, BODY, :, 2], tilt, turn)
 
     def transformed(self, pose: Pose) -> "People":
         """The same people in the frame that sees the present one as `pose`."""
-        turn, scene = pose.rotation, self.scene
+        turn = pose.rotation
         return replace(
             self,
-            scene=Scene(
-                scene.stamp,
-                pose @ scene.camera,
-                turn @ scene.up,
-                scene.floor and pose @ scene.floor,
-                turn @ scene.robot_velocity,
-            ),
+            scene=self.scene.transformed(pose),
             joints=pose.apply(self.joints),
-            paths=pose.apply(self.paths),
             rotations=turn @ self.rotations,
             positions=pose.apply(self.positions),
             covariances=turn @ self.covariances @ turn.T,
             velocities=self.velocities @ turn.T,
             velocity_covariances=turn @ self.velocity_covariances @ turn.T,
+            paths=pose.apply(self.paths),
         )
 
     def in_optical_frame(self) -> "People":
+        """The same people as the camera sees them: x right, y down, z forward."""
         return self.transformed(self.scene.camera.inverse())
+
+    def _person(self, row: int) -> Person:
+        if not -len(self) <= row < len(self):
+            raise IndexError(f"There is no person {row} among these {len(self)}. An index is a row, not an id.")
+        return Person(
+            id=int(self.ids[row]),
+            name=str(self.names[row]),
+            score=float(self.scores[row]),
+            box=self.boxes[row],
+            keypoints=self.keypoints[row],
+            joints=self.joints[row],
+            joint_errors=self.joint_errors[row],
+            seen=self.seen[row],
+            rotations=self.rotations[row],
+            angles=self.angles[row],
+            position=self.positions[row],
+            covariance=self.covariances[row],
+            velocity=self.velocities[row],
+            velocity_covariance=self.velocity_covariances[row],
+            distance=float(self.distances[row]),
+            footprint=self.footprints[row],
+            forward=self.forward[row],
+            height=float(self.heights[row]),
+            height_sigma=float(self.height_sigmas[row]),
+            range_source=RangeSource(int(self.range_sources[row])),
+            unseen_for=float(self.unseen_for[row]),
+            tracked_for=float(self.tracked_for[row]),
+            turn_rate=float(self.turn_rates[row]),
+            posture=POSTURES[self.postures[row]],
+            posture_confidence=float(self.posture_confidences[row]),
+            gestures=tuple(itertools.compress(GESTURES, self.gestures[row])),
+            gesture_confidences=dict(zip(GESTURES, self.gesture_confidences[row].tolist(), strict=True)),
+            attentive=bool(self.attentive[row]),
+            attention_confidence=float(self.attention_confidences[row]),
+            fallen=bool(self.fallen[row]),
+            fall_confidence=float(self.fall_confidences[row]),
+            path=self.paths[row],
+            path_sigmas=self.path_sigmas[row],
+            approach_time=float(self.approach_times[row]),
+            approach_distance=float(self.approach_distances[row]),
+        )
+
+
+_ARRAY_FIELDS = [field.name for field in fields(People)[1:]]
+
+
+def level_forward(rotations: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """(N, 3) the way that bodies with these link rotations (N, 16, 3, 3) face, level with the floor."""
+    left = rotations[:, BODY, :, 1]
+    spine = rotations[:, BODY, :, 2]
+    return unit(cross(left, up) + _TOWARD_THE_HEAD * (spine - (spine @ up)[:, None] * up))
