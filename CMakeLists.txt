@@ -27,6 +27,15 @@ install(PROGRAMS
   DESTINATION lib/${PROJECT_NAME}
 )
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(FILES resource/people.rviz DESTINATION share/${PROJECT_NAME}/resource)
+# A wheel leaves the marker out: it has no messages or nodes for ROS to find.
+install(FILES resource/${PROJECT_NAME} DESTINATION share/ament_index/resource_index/packages)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  # It runs in the build folder. In this one, the source would hide the installed package and its messages.
+  ament_add_pytest_test(pytest test TIMEOUT 3600)
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

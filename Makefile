@@ -20,7 +20,7 @@ test: lint build-all
 	$(IN_WORKSPACE) && pytest $(ARGS)
 
 lint: $(VENV)/test.done
-	$(VENV)/bin/ruff check . && $(VENV)/bin/ruff format --check . && $(VENV)/bin/mypy
+	$(VENV)/bin/ruff check . && $(VENV)/bin/ruff format --check . && $(VENV)/bin/mypy && $(VENV)/bin/lint-imports
 
 # Needs no ROS, so it also runs in an environment that already has torch and TensorRT: make gpu GPU_PYTHON=python3
 GPU_PYTHON ?= $(VENV)/bin/python

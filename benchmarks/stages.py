@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 import rclpy
 
-from hpe_ros.frame import Frame, Labels, floor_under
+from hpe_ros.frame import Frame, floor_under
 from hpe_ros.fusion.camera_report import CameraReport
 from hpe_ros.fusion.fusion import Fusion
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.node_settings import OutputSettings
 from hpe_ros.messages.outputs.output import Result
 from hpe_ros.messages.outputs.outputs import make_outputs
@@ -80,7 +81,7 @@ def outputs() -> None:
         node.create_subscription(ports.message(name), topic, lambda _: None, 1)
 
     def publish(index: int) -> None:
-        result = Result(people[index], Labels(index + 1, "odom", "optical", True), CAMERA)
+        result = Result(people[index], OutputHeader(index + 1, "odom", "optical", True), CAMERA)
         for output in urgent + leisurely:
             output.publish(result, settings)
 

@@ -1,4 +1,7 @@
-"""Every setting of the pipeline, declared once. ROS parameters, flags and the reference page come from here."""
+"""How a setting is declared, and the pipeline's own settings.
+
+ROS parameters, launch arguments, flags, docs/settings.md and config/params.yaml all come from the declarations.
+"""
 
 import difflib
 from collections.abc import Collection
@@ -8,9 +11,14 @@ from typing import Any
 from hpe_ros.common.skeleton import STANDARD_HEIGHT
 from hpe_ros.errors import HpeError
 
+# Lower finds more of someone who is half hidden, and lets more clutter continue a track.
+_WEAKEST_SCORE = 0.1
+
 
 @dataclass(frozen=True)
 class Declaration:
+    """All that is said of a setting, beside its name and default."""
+
     description: str
     unit: str = ""
     limits: tuple[float, float] | None = None
@@ -19,22 +27,22 @@ class Declaration:
 
     @property
     def allowed(self) -> str:
+        """The range or the choices in words, with the unit. Empty when any value will do."""
         if self.limits:
-            return f"{self.limits[0]:g} to {self.limits[1]:g} {self.unit}".strip()
-        return ", ".join(map(str, self.choices))
+            low, high = (str(limit) if isinstance(limit, int) else f"{limit:g}" for limit in self.limits)
+            return f"{low} to {high} {self.unit}".strip()
+        return f"{', '.join(map(str, self.choices))} {self.unit}".strip()
 
 
 def setting(default: Any, description: str, **details: Any) -> Any:
+    """Declares a field of a `Checked` dataclass. `details` are the other fields of `Declaration`."""
     return field(default=default, metadata={"declaration": Declaration(description, **details)})
 
 
-def mount_rotation() -> Any:
-    return setting(
-        0,
-        "The clockwise turn that sets the image upright, for a camera on its side whose pose is not given.",
-        unit="degrees",
-        choices=(0, 90, 180, 270),
-    )
+def same_as(settings: Any, name: str) -> Any:
+    """A field for a setting that another class declares."""
+    declared = settings.__dataclass_fields__[name]
+    return field(default=declared.default, metadata=declared.metadata)
 
 
 def declarations(settings: type) -> list[tuple[str, Any, Declaration]]:
@@ -43,6 +51,7 @@ def declarations(settings: type) -> list[tuple[str, Any, Declaration]]:
 
 
 def suggestion(word: str, known: Collection[str], cutoff: float = 0.6) -> str:
+    """A sentence that names the nearest known word, or nothing if none is as similar as `cutoff` (0 to 1)."""
     nearest = difflib.get_close_matches(word, known, n=1, cutoff=cutoff)
     return f" Did you mean {nearest[0]}?" if nearest else ""
 
@@ -66,6 +75,8 @@ class Checked:
 
 @dataclass(frozen=True)
 class Settings(Checked):
+    """The settings of a `Pipeline`."""
+
     model: str = setting("rtmo-s", "A name from `hpe models`, or the path of an ONNX file.")
     runtime: str = setting(
         "auto",
@@ -89,7 +100,11 @@ class Settings(Checked):
         100, "The most people reported in a frame; the nearest are kept.", limits=(1, 100), live=True
     )
     coast_time: float = setting(
-        2.0, "How long someone hidden within the view is still reported.", unit="s", limits=(0, 3), live=True
+        2.0,
+        "How long someone hidden within the view, or unseen by all of a rig's cameras, is still reported.",
+        unit="s",
+        limits=(0, 3),
+        live=True,
     )
     lifter: str = setting("", "An ONNX file from `hpe train lifter`, in place of the lifter that is shipped.")
     person_height: float = setting(
@@ -103,7 +118,7 @@ class Settings(Checked):
     @property
     def score_floor(self) -> float:
         """Weaker detections are ignored. Between this and `min_score`, they can only continue a track."""
-        return min(self.min_score, 0.1)
+        return min(self.min_score, _WEAKEST_SCORE)
 
     @property
     def detector_key(self) -> tuple:

@@ -1,13 +1,17 @@
 """One camera: ros2 launch hpe_ros pose.launch.py image:=/camera/color/image_raw"""
 
-from hpe_ros.ros.launching import Arguments, describe
+from hpe_ros.messages.node_settings import InputSettings, PlayerSettings
+from hpe_ros.ros.launching import Arguments, describe, description_of
 from launch import LaunchDescription
 
 ARGUMENTS = {
     "image": ("/camera/color/image_raw", "The image topic, raw or compressed."),
-    "camera_info": ("", "The CameraInfo topic, or a calibration file. Default: the topic beside the image."),
+    "camera_info": (
+        "",
+        f"The CameraInfo topic (default: beside the image), or {description_of(InputSettings, 'calibration_file')}",
+    ),
     "depth": ("", "A depth topic, aligned with the image."),
-    "source": ("", "A video, a folder of images, a device or `sample`, in place of a topic."),
+    "source": ("", f"{description_of(PlayerSettings, 'source')} It is played in place of the image topic."),
 }
 
 
@@ -20,7 +24,9 @@ def nodes(arguments: Arguments) -> list:
         "depth": arguments["depth"],
     }
     pose = arguments.node("pose_node", {**arguments.pose_parameters, **calibration}, remappings=topics)
-    return [pose, arguments.node("camera_node", {"source": source, **calibration}, "camera")] if source else [pose]
+    if not source:
+        return [pose]
+    return [pose, arguments.node("camera_node", {"source": source, **calibration}, "camera")]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -5,52 +5,50 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from hpe_ros.common.downloads import Archive
+from hpe_ros.common.downloads import Archive, WebArchive, Wheel
 from hpe_ros.errors import HpeError
 from hpe_ros.settings import suggestion
 
 BLAZEPOSE = "blazepose"
 _HUB = "https://download.openmmlab.com/mmpose/v1/projects/rtmo/onnx_sdk"
-_MEDIAPIPE_WHEEL = (
-    "https://files.pythonhosted.org/packages/ad/83/56f760fecdc60de84c529d6c05c9dfc7d972617c6632bd254d5e021e5b16/"
-    "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl"
+# By name: a summary, and the stem of the zip on the hub.
+_RTMO = {
+    "rtmo-t": ("fastest; COCO AP 57.4", "8xb32-600e_body7-416x416-f48f75cb_20231219"),
+    "rtmo-s": ("the default; COCO AP 68.6", "8xb32-600e_body7-640x640-dac2bf74_20231211"),
+    "rtmo-m": ("COCO AP 72.6", "16xb16-600e_body7-640x640-39e78cc4_20231211"),
+    "rtmo-l": ("most accurate; COCO AP 74.8", "16xb16-600e_body7-640x640-b37118ce_20231211"),
+}
+_BLAZEPOSE_WHEEL = Wheel(
+    "mediapipe==0.10.21",
+    {
+        "pose_detection/pose_detection.tflite": "blazepose-detector.tflite",
+        "pose_landmark/pose_landmark_full.tflite": "blazepose-landmarks.tflite",
+    },
+    "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3",
 )
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A model's line in `hpe models`, and where its files come from."""
+
     summary: str
     archive: Archive
 
 
 def catalogue() -> dict[str, Entry]:
+    """The models by name. HPE_MODEL_HUB names a mirror of RTMO's zips."""
     hub = os.environ.get("HPE_MODEL_HUB", _HUB).rstrip("/")
-
-    def rtmo(size: str, summary: str, build: str) -> tuple[str, Entry]:
-        archive = Archive(f"{hub}/rtmo-{size}_{build}.zip", {"end2end.onnx": f"rtmo-{size}.onnx"})
-        return f"rtmo-{size}", Entry(summary, archive)
-
-    blazepose = Archive(
-        _MEDIAPIPE_WHEEL,
-        {
-            "pose_detection/pose_detection.tflite": "blazepose-detector.tflite",
-            "pose_landmark/pose_landmark_full.tflite": "blazepose-landmarks.tflite",
-        },
-        "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3",
-    )
-    return dict(
-        [
-            rtmo("t", "fastest; COCO AP 57.4", "8xb32-600e_body7-416x416-f48f75cb_20231219"),
-            rtmo("s", "the default; COCO AP 68.6", "8xb32-600e_body7-640x640-dac2bf74_20231211"),
-            rtmo("m", "COCO AP 72.6", "16xb16-600e_body7-640x640-39e78cc4_20231211"),
-            rtmo("l", "most accurate; COCO AP 74.8", "16xb16-600e_body7-640x640-b37118ce_20231211"),
-            (BLAZEPOSE, Entry("built in; for a few people within a few metres", blazepose)),
-        ]
-    )
+    entries = {
+        name: Entry(summary, WebArchive(f"{hub}/{name}_{build}.zip", {"end2end.onnx": f"{name}.onnx"}))
+        for name, (summary, build) in _RTMO.items()
+    }
+    entries[BLAZEPOSE] = Entry("built in; for a few people within a few metres", _BLAZEPOSE_WHEEL)
+    return entries
 
 
 def model_files(model: str, report: Callable[[str], None]) -> list[Path]:
-    """For a name or a path. A named model is downloaded once."""
+    """The files of a model, given by name or by path. A named model is downloaded once."""
     entries = catalogue()
     if model in entries:
         try:

@@ -10,8 +10,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from hpe_ros.errors import HpeError
-from hpe_ros.frame import Labels
 from hpe_ros.io.sinks import Step
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.node_settings import InputSettings, OutputSettings, PlayerSettings
 from hpe_ros.messages.outputs.output import Result
 from hpe_ros.messages.outputs.outputs import make_outputs
@@ -32,12 +32,12 @@ class BagSink:
     def add(self, step: Step) -> None:
         frame, optical = step.frame, PlayerSettings.frame_id
         fixed = frame.pose is not None
-        labels = step.labels or Labels(
+        header = step.header or OutputHeader(
             max(round(frame.stamp * 1e9), 0), InputSettings.fixed_frame if fixed else optical, optical, fixed
         )
-        self._ports.now = labels.stamp
+        self._ports.now = header.stamp
         for output in self._outputs:
-            output.publish(Result(step.people, labels, frame.camera), self._settings)
+            output.publish(Result(step.people, header, frame.camera), self._settings)
 
     def close(self) -> None:
         self._ports.close()

@@ -78,7 +78,7 @@ def steps(source: Source, pipeline: Pipeline, report: Callable[[str], None]) -> 
         first, started = False, time.perf_counter()
         people = pipeline.step(frame)
         elapsed, name = time.perf_counter() - started, source.names[index] if source.names else None
-        yield Step(index, frame, people, elapsed, name, source.labels() if source.labels else None)
+        yield Step(index, frame, people, elapsed, name, source.header() if source.header else None)
 
 
 def drain(results: Iterable[Step | Skipped], sinks: list[Sink], count: int | None, progress: bool = True) -> Summary:

@@ -1,13 +1,12 @@
 """The sample clip: two people outdoors, from Sports2D (David Pagnon, BSD-3-Clause)."""
 
 from hpe_ros.camera import Camera
-from hpe_ros.common.downloads import Archive
+from hpe_ros.common.downloads import Wheel
 
 NAME = "sample"
 CAMERA = Camera(1768, 994, 2520.0, 2520.0, 884.0, 497.0)  # the rough calibration that comes with the clip
-ARCHIVE = Archive(
-    "https://files.pythonhosted.org/packages/74/e4/b6bda0f54054a8299e596cb20d710cf7cbc3bb4da0613d45e705ccc9ea43/"
-    "sports2d-0.8.34-py3-none-any.whl",
+ARCHIVE = Wheel(
+    "sports2d==0.8.34",
     {"Sports2D/Demo/demo.mp4": "sample.mp4"},
     "733b6db70742636ae9c35d870c22bd416582f579abd5881bee93a14bb0e2655d",
 )

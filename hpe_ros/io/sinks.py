@@ -8,9 +8,10 @@ from typing import Protocol, TextIO
 import numpy as np
 
 from hpe_ros.errors import HpeError
-from hpe_ros.frame import Frame, Labels
+from hpe_ros.frame import Frame
 from hpe_ros.io.results import person_records, result_line
 from hpe_ros.io.video_writer import VideoWriter
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.people import People
 
 
@@ -21,7 +22,7 @@ class Step:
     people: People
     elapsed: float  # seconds
     name: str | None = None  # of the image's file
-    labels: Labels | None = None
+    header: OutputHeader | None = None
 
 
 class Sink(Protocol):

@@ -9,8 +9,9 @@ import numpy as np
 from hpe_ros.camera import ASSUMED_FIELD_OF_VIEW_DEG, Camera
 from hpe_ros.common.geometry import Pose, length
 from hpe_ros.errors import HpeError
-from hpe_ros.frame import Frame, Labels, check_depth, floor_under
+from hpe_ros.frame import Frame, check_depth, floor_under
 from hpe_ros.messages import image_messages as messages
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.health import WARN, Fault, Health
 from hpe_ros.messages.node_settings import InputSettings
 from hpe_ros.messages.transform_tree import NotYet, TransformTree
@@ -69,7 +70,7 @@ class FrameBuilder:
     def awaits_depth(self, stamp: int) -> bool:
         return bool(self.depths) and 0 < stamp - DEPTH_TOLERANCE - messages.stamp_of(self.depths[-1]) < 10**9
 
-    def build(self, message: Any, image: np.ndarray, stamp: int) -> tuple[Frame, Labels]:
+    def build(self, message: Any, image: np.ndarray, stamp: int) -> tuple[Frame, OutputHeader]:
         settings, camera_frame = self.settings, self.camera_frame(message)
         if camera_frame == _NAMELESS_FRAME and not messages.frame_of(message):
             advice = (
@@ -89,7 +90,9 @@ class FrameBuilder:
         frame = Frame(
             stamp / 1e9, camera, image, depth=depth, pose=pose, floor=floor, quarter_turns=settings.rotation // 90
         )
-        return frame, Labels(stamp, settings.fixed_frame if pose else camera_frame, camera_frame, pose is not None)
+        return frame, OutputHeader(
+            stamp, settings.fixed_frame if pose else camera_frame, camera_frame, pose is not None
+        )
 
     def _camera(self, width: int, height: int) -> Camera:
         info = self.info

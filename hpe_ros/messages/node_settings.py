@@ -1,17 +1,23 @@
-"""The settings that only the nodes have."""
+"""The settings of the nodes, beside the pipeline's."""
 
 from dataclasses import dataclass
 
-from hpe_ros.settings import Checked, mount_rotation, setting
+from hpe_ros.settings import Checked, Settings, same_as, setting
 
 
 @dataclass(frozen=True)
 class InputSettings(Checked):
-    fixed_frame: str = setting("odom", "People are tracked in this frame, which takes out the robot's own motion.")
-    base_frame: str = setting("base_footprint", "The robot, on the floor. It gives the floor's plane.")
-    calibration_file: str = setting("", "ROS's calibration YAML, in place of the camera_info topic.")
+    """How images, from topics or from a bag, become frames."""
+
+    fixed_frame: str = setting("odom", "The TF frame that people are tracked in, which takes out the robot's motion.")
+    base_frame: str = setting("base_footprint", "The robot's TF frame on the floor. It gives the floor's plane.")
+    calibration_file: str = setting(
+        "", "ROS's calibration YAML, in place of CameraInfo. With neither, a 60 degree field of view is assumed."
+    )
     camera_pose: str = setting(
-        "", "For a camera that is fixed in place: a file of x y z qx qy qz qw in fixed_frame, in place of TF."
+        "",
+        "For a camera that is fixed in place, in place of TF: a file of x y z qx qy qz qw. "
+        "It gives the optical frame in the fixed frame, with z up and the floor at 0.",
     )
     transform_timeout: float = setting(
         0.3, "How long an image waits for the transform at its stamp.", unit="s", limits=(0, 2), live=True
@@ -25,12 +31,19 @@ class InputSettings(Checked):
     require_calibration: bool = setting(
         False, "Without a usable CameraInfo, publish nothing, instead of assuming a 60 degree field of view.", live=True
     )
-    rotation: int = mount_rotation()
+    rotation: int = setting(
+        0,
+        "The clockwise turn that sets the image upright, for a camera on its side whose pose is not given.",
+        unit="degrees",
+        choices=(0, 90, 180, 270),
+    )
     check_camera: bool = setting(True, "Treat a covered or frozen camera as a fault.", live=True)
 
 
 @dataclass(frozen=True)
 class OutputSettings(Checked):
+    """What the pose node and the fusion node publish."""
+
     link_frames: bool = setting(False, "Publish every link of every body on /tf, not only body_<name>.", live=True)
     obstacle_horizon: float = setting(
         0.5, "How much of each person's predicted path the obstacles cloud covers.", unit="s", limits=(0, 3), live=True
@@ -49,24 +62,30 @@ class OutputSettings(Checked):
 
 @dataclass(frozen=True)
 class FusionSettings(Checked):
+    """Which cameras the fusion node joins."""
+
     rig: str = setting("", "The rig file. Each of its cameras is read on <name>/people.")
-    coast_time: float = setting(
-        2.0, "How long someone whom no camera sees is still reported.", unit="s", limits=(0, 3), live=True
-    )
+    coast_time: float = same_as(Settings, "coast_time")
 
 
 @dataclass(frozen=True)
 class LifecycleSettings(Checked):
+    """How a lifecycle node starts."""
+
     autostart: bool = setting(True, "Configure and activate at once. Turn it off under a lifecycle manager.")
 
 
 @dataclass(frozen=True)
 class PlayerSettings(Checked):
+    """What the camera node plays, and how."""
+
     source: str = setting("sample", "A video, an image, a folder of images, a device, or sample.")
-    calibration_file: str = setting("", "ROS's calibration YAML. Without it the CameraInfo says uncalibrated.")
+    calibration_file: str = same_as(InputSettings, "calibration_file")
     frame_id: str = setting("camera_optical_frame", "The images' frame.")
     loop: bool = setting(True, "Start a file again when it ends. Otherwise the node stops there.")
-    speed: float = setting(1.0, "How fast a file plays. Stamps keep the file's own intervals.", limits=(0.01, 100))
+    speed: float = setting(
+        1.0, "How fast a file plays. Stamps keep the file's own intervals.", unit="times", limits=(0.01, 100)
+    )
     publish_clock: bool = setting(False, "Publish the images' time on /clock, for nodes with use_sim_time.")
     wait_for_subscriber: bool = setting(True, "Hold a file's first image until someone listens.")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hpe_ros.errors import HpeError
-from hpe_ros.frame import Labels
 from hpe_ros.fusion.camera_report import CameraReport
 from hpe_ros.fusion.fusion import MAX_REPORT_AGE, Fusion
 from hpe_ros.io.rig_file import read_rig
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.health import ERROR, WARN
 from hpe_ros.messages.image_messages import stamp_of
 from hpe_ros.messages.node_settings import FusionSettings
@@ -27,7 +27,7 @@ _JUMP_SECONDS = 1.0
 @dataclass(frozen=True)
 class _Heard:
     view: CameraReport
-    labels: Labels
+    header: OutputHeader
     at: float  # monotonic
 
 
@@ -92,7 +92,7 @@ class FusionNode(ManagedNode):
             return
         now, again = time.monotonic(), camera in self._news
         self._heard[camera] = _Heard(
-            view, Labels(stamp_of(message), message.header.frame_id, message.camera_frame, True), now
+            view, OutputHeader(stamp_of(message), message.header.frame_id, message.camera_frame, True), now
         )
         self._news.add(camera)
         live = {index: heard for index, heard in self._heard.items() if now - heard.at < MAX_REPORT_AGE}
@@ -103,11 +103,11 @@ class FusionNode(ManagedNode):
     def _in_step(self, live: dict[int, _Heard]) -> dict[int, _Heard]:
         """Those who agree on time and frame with the camera whose stamp is nearest this node's clock."""
         now = self.get_clock().now().nanoseconds
-        anchor = min(live.values(), key=lambda heard: abs(heard.labels.stamp - now))
-        frame_id, agreeing = live[min(live)].labels.frame_id, {}
+        anchor = min(live.values(), key=lambda heard: abs(heard.header.stamp - now))
+        frame_id, agreeing = live[min(live)].header.frame_id, {}
         for index, heard in live.items():
-            if heard.labels.frame_id != frame_id:
-                problem = f"is in {heard.labels.frame_id}, not {frame_id}. Give every camera the same fixed_frame."
+            if heard.header.frame_id != frame_id:
+                problem = f"is in {heard.header.frame_id}, not {frame_id}. Give every camera the same fixed_frame."
             elif abs(lag := anchor.view.stamp - heard.view.stamp) > MAX_REPORT_AGE:
                 problem = f"lags the others by {lag:.1f} s. Check its load, and synchronise the computers' clocks."
             else:
@@ -120,7 +120,7 @@ class FusionNode(ManagedNode):
         assert self._fusion and self.outputs
         if not usable:
             return
-        newest, started = max(usable.values(), key=lambda heard: heard.labels.stamp), time.monotonic()
+        newest, started = max(usable.values(), key=lambda heard: heard.header.stamp), time.monotonic()
         if 0 <= self._fusion.stamp - newest.view.stamp < _JUMP_SECONDS:
             return
         self._fusion.coast_time = self.settings[FusionSettings].coast_time
@@ -128,9 +128,9 @@ class FusionNode(ManagedNode):
         views = [usable[index].view if index in usable else None for index in range(len(self._names))]
         people = self._fusion.step(newest.view.stamp, views, first.view)
         elapsed = time.monotonic() - started
-        labels = Labels(newest.labels.stamp, first.labels.frame_id, first.labels.camera_frame, True)
-        self.outputs.publish(Result(people, labels, first.view.camera))
-        latency = (self.get_clock().now().nanoseconds - labels.stamp) / 1e9
+        header = OutputHeader(newest.header.stamp, first.header.frame_id, first.header.camera_frame, True)
+        self.outputs.publish(Result(people, header, first.view.camera))
+        latency = (self.get_clock().now().nanoseconds - header.stamp) / 1e9
         self.health.result(latency - (time.monotonic() - newest.at), elapsed, latency)
 
 

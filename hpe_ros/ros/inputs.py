@@ -9,9 +9,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from hpe_ros.errors import HpeError
-from hpe_ros.frame import Frame, Labels
+from hpe_ros.frame import Frame
 from hpe_ros.messages import image_messages
 from hpe_ros.messages.frame_builder import FrameBuilder, info_topic_beside
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.health import ERROR, WARN, Fault, Health
 from hpe_ros.messages.node_settings import InputSettings
 from hpe_ros.messages.stamps import StampOrder
@@ -59,7 +60,7 @@ class Inputs:
             listener.close()
         self._health.clear("input", "depth input")
 
-    def frame(self, arrival: Arrival) -> tuple[Frame, Labels]:
+    def frame(self, arrival: Arrival) -> tuple[Frame, OutputHeader]:
         """Raises a Fault for an image that must not be processed."""
         message, builder = arrival.message, self.builder
         try:

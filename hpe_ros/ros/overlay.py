@@ -13,6 +13,6 @@ class OverlayOutput:
 
     def publish(self, result: Result, settings: OutputSettings) -> None:
         if result.image is not None and self._publisher.get_subscription_count():
-            message = result.stamped(self._message(), result.labels.camera_frame)
+            message = result.stamped(self._message(), result.header.camera_frame)
             fill_image(message, draw_overlay(result.image, result.people))
             self._publisher.publish(message)

@@ -91,7 +91,7 @@ class Worker:
 
     def _process(self, inputs: Inputs, arrival: Arrival) -> None:
         pipeline, health = self._pipeline, self._health
-        frame, labels = inputs.frame(arrival)
+        frame, header = inputs.frame(arrival)
         assert frame.image is not None
         pipeline.settings = self.settings
         if self._prepare(frame.upright_camera) and (newer := self.mailbox.take(timeout=0)):
@@ -99,8 +99,8 @@ class Worker:
             return self._process(inputs, newer)
         simulated = bool(self._node.get_parameter("use_sim_time").value)
         still = inputs.builder.settings.check_camera and self._camera_check.check(frame.image, frame.stamp, simulated)
-        if labels.camera_frame != self._frame_id:
-            frame, self._frame_id = replace(frame, continues=False), labels.camera_frame
+        if header.camera_frame != self._frame_id:
+            frame, self._frame_id = replace(frame, continues=False), header.camera_frame
 
         started = self._busy_since = time.monotonic()
         try:
@@ -114,9 +114,9 @@ class Worker:
             raise self._camera_check.still_and_empty()
         with self._node.publishing:
             if self.inputs is inputs and self._node.active and self._node.outputs:
-                self._node.outputs.publish(Result(people, labels, frame.camera, frame.image))
+                self._node.outputs.publish(Result(people, header, frame.camera, frame.image))
 
-        age = (arrival.clock - labels.stamp) / 1e9
+        age = (arrival.clock - header.stamp) / 1e9
         health.result(age, elapsed, age + time.monotonic() - arrival.monotonic)
         health.soften(*_FRAME_SUBJECTS, "hung")
         if still:

@@ -1,12 +1,12 @@
 import json
 import os
-import subprocess
 import sys
 
 import pytest
 
 from hpe_ros.cli.main import main
 from support.files_of import write_keypoints
+from support.namespaces import run_isolated
 
 
 def test_many_files_a_bad_one_and_a_second_run(tmp_path, capsys):
@@ -64,30 +64,9 @@ sys.exit(main(sys.argv[1:]) or not killed)
 def test_a_real_ray_finishes_every_file_though_a_worker_is_killed(tmp_path):
     """In namespaces of its own, so Ray reaches no network, and the only processes in sight are this test's."""
     pytest.importorskip("ray")
-    isolate = ["unshare", "--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    if subprocess.run([*isolate, "ip", "link"], capture_output=True).returncode:
-        pytest.skip("this needs iproute2, and the right to make network namespaces")
     sources = [str(write_keypoints(tmp_path / f"{name}.jsonl", 500)) for name in "abc"]
-    command = [
-        *isolate,
-        sys.executable,
-        "-c",
-        WITH_A_KILLED_WORKER,
-        "run",
-        *sources,
-        "--output",
-        "out",
-        "--ray",
-        "local",
-    ]
-    result = subprocess.run(
-        command,
-        cwd=tmp_path,
-        env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"},
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
+    command = [sys.executable, "-c", WITH_A_KILLED_WORKER, "run", *sources, "--output", "out", "--ray", "local"]
+    result = run_isolated(command, cwd=tmp_path, env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"}, timeout=240)
     assert result.returncode == 0, result.stderr
     for name in "abc":
         assert [json.loads(line)["frame"] for line in (tmp_path / f"out/{name}.jsonl").open()] == list(range(500))

@@ -1,5 +1,7 @@
+import hashlib
 import http.server
 import io
+import os
 import subprocess
 import sys
 import threading
@@ -10,7 +12,7 @@ import pytest
 
 from hpe_ros.cli.main import main
 from hpe_ros.common import downloads
-from hpe_ros.common.downloads import Archive
+from hpe_ros.common.downloads import WebArchive, Wheel
 from hpe_ros.detect.catalogue import catalogue
 from hpe_ros.errors import HpeError
 
@@ -52,7 +54,7 @@ def files_in(folder):
 
 
 def test_the_default_model_is_downloaded_once_and_runs(hub, tmp_path, capsys):
-    rtmo_stand_in = pytest.importorskip("rtmo_stand_in")
+    rtmo_stand_in = pytest.importorskip("support.rtmo_stand_in")
     hub.body = zipped({"20231211/rtmo-s/end2end.onnx": rtmo_stand_in.write(tmp_path / "m.onnx").read_bytes()})
     assert main(["models", "download"]) == main(["models", "build"]) == main(["models"]) == 0
     assert hub.requests == ["/rtmo-s_8xb32-600e_body7-640x640-dac2bf74_20231211.zip"]
@@ -94,7 +96,45 @@ def test_a_wrong_hash_a_web_page_and_a_zip_bomb_are_refused(hub, cache, monkeypa
     ]
     for hub.body, digest, cause in cases:
         with pytest.raises(HpeError, match=cause):
-            Archive(hub.url, {"a": "a"}, digest).fetch(print)
+            WebArchive(hub.url, {"a": "a"}, digest).fetch(print)
+    assert files_in(cache) == []
+
+
+@pytest.fixture
+def wheel_hash(tmp_path, cache, monkeypatch):
+    """Gives pip a local index as its only one. It holds a wheel for x86-64 that needs a package which isn't there."""
+    content = zipped(
+        {
+            "clip/data/a.bin": "footage",
+            "clip-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: clip\nVersion: 1.0\nRequires-Dist: absent\n",
+            "clip-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\n",
+        }
+    )
+    name = "clip-1.0-cp311-cp311-manylinux_2_28_x86_64.whl"
+    project = tmp_path / "index/clip"
+    project.mkdir(parents=True)
+    (project / name).write_bytes(content)
+    (project / "index.html").write_text(f'<!DOCTYPE html><a href="{name}">{name}</a>')
+    for variable in [variable for variable in os.environ if variable.startswith("PIP_")]:
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_INDEX_URL", project.parent.as_uri())
+    return hashlib.sha256(content).hexdigest()
+
+
+def test_a_wheel_comes_from_the_users_index_whatever_they_pin(wheel_hash, cache, tmp_path, monkeypatch, capfd):
+    (tmp_path / "pins.txt").write_text("clip==2.0")
+    monkeypatch.setenv("PIP_CONSTRAINT", str(tmp_path / "pins.txt"))
+    (path,) = Wheel("clip==1.0", {"data/a.bin": "a.bin"}, wheel_hash).fetch(lambda _: None)
+    assert path.read_text() == "footage"
+    assert files_in(cache) == ["a.bin"]
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(("requirement", "cause"), [("clip==1.0", "SHA-256"), ("clip==3.0", "No matching")])
+def test_a_changed_or_missing_wheel_is_refused(wheel_hash, cache, requirement, cause):
+    with pytest.raises(HpeError, match=f"{cause}.*by hand"):
+        Wheel(requirement, {"data/a.bin": "a.bin"}, wheel_hash[::-1]).fetch(print)
     assert files_in(cache) == []
 
 

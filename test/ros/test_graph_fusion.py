@@ -1,7 +1,6 @@
 """Several cameras over real DDS, also with each on its own network host."""
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -17,6 +16,7 @@ from hpe_ros.msg import Person, PersonArray
 from hpe_ros.ros.fusion_node import FusionNode
 from hpe_ros.ros.pose_node import PoseNode
 from support.graph import SMALL_CAMERA, Graph, Scripted, position, until
+from support.namespaces import run_isolated
 from support.simulation import body, mount
 
 MOUNTS = {"front": mount(), "side": mount(4, -4, 1.5, 90, 5)}
@@ -84,18 +84,9 @@ def test_cameras_on_one_computer_share_one_loaded_model(graph, yolo, sample_imag
 
 
 def test_fusion_across_network_hosts(tmp_path):
-    isolate = ["unshare", "--user", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    if not shutil.which("ip") or subprocess.run([*isolate, "true"], capture_output=True).returncode:
-        pytest.skip("this needs iproute2, and the right to make network namespaces")
     write_rig(tmp_path)
     paths = os.pathsep.join([str(Path(__file__).parents[1]), os.environ["PYTHONPATH"]])
-    run = subprocess.run(
-        [*isolate, sys.executable, __file__, str(tmp_path)],
-        env=os.environ | {"PYTHONPATH": paths},
-        capture_output=True,
-        text=True,
-        timeout=150,
-    )
+    run = run_isolated([sys.executable, __file__, str(tmp_path)], env=os.environ | {"PYTHONPATH": paths}, timeout=150)
     assert run.returncode == 0, run.stdout + run.stderr
 
 

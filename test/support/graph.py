@@ -5,7 +5,6 @@ import itertools
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -14,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import rclpy
-from ament_index_python.packages import get_package_prefix
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TransformStamped
 from rclpy.executors import SingleThreadedExecutor
@@ -28,10 +26,10 @@ from hpe_ros.messages.image_messages import stamp_of
 from hpe_ros.messages.outputs.filling import fill_camera_info, fill_header, fill_quaternion, fill_xyz
 from hpe_ros.msg import PersonArray
 from hpe_ros.ros.pose_node import PoseNode
+from hpe_ros.ros.programs import start_node
 from support.encodings_of import image_fields
 from support.simulation import CAMERA, Detector, body, mount
 
-PROGRAMS = Path(get_package_prefix("hpe_ros")) / "lib/hpe_ros"
 LATCHED = QoSProfile(depth=5, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SMALL_CAMERA = CAMERA.resized(320, 180)
 _DOMAINS = itertools.count(os.getpid())
@@ -117,23 +115,18 @@ class Graph:
         return detector
 
     def start(self, program, *words, namespace="/hpe", **parameters):
-        words = [
-            *words,
-            "--ros-args",
-            *(["-r", f"__ns:={namespace}"] if namespace else []),
-            *(w for name, value in parameters.items() for w in ("-p", f"{name}:={value}")),
-        ]
-        environment = os.environ | {"ROS_DOMAIN_ID": str(self.domain)}
-        self._processes.append(
-            subprocess.Popen(
-                [sys.executable, PROGRAMS / program, *words],
-                env=environment,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-            )
+        process = start_node(
+            program,
+            namespace,
+            parameters,
+            arguments=words,
+            env=os.environ | {"ROS_DOMAIN_ID": str(self.domain)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
-        return self._processes[-1]
+        self._processes.append(process)
+        return process
 
     @staticmethod
     def has_started(process):

@@ -9,11 +9,12 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
 from hpe_ros.errors import HpeError
-from hpe_ros.frame import Frame, Labels
+from hpe_ros.frame import Frame
 from hpe_ros.io.sources.source import Skipped, Source
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.messages import image_messages
 from hpe_ros.messages.frame_builder import FrameBuilder, info_topic_beside
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.health import Health
 from hpe_ros.messages.node_settings import InputSettings
 from hpe_ros.messages.stamps import StampOrder
@@ -28,11 +29,11 @@ _TYPES = get_typestore(Stores.ROS2_HUMBLE)  # the messages read here are the sam
 def open_bag(path: Path, settings: SourceSettings, report: Callable[[str], None]) -> Source:
     bag = _Bag(path, settings, report)
     files = [file for file in path.iterdir() if file.is_file()] if path.is_dir() else [path]
-    return Source(bag.frames(), bag.count, bag.rate, files, labels=lambda: bag.labels)
+    return Source(bag.frames(), bag.count, bag.rate, files, header=lambda: bag.header)
 
 
 class _Bag:
-    labels: Labels
+    header: OutputHeader
 
     def __init__(self, path: Path, settings: SourceSettings, report: Callable[[str], None]) -> None:
         self._path, self._report = path, report
@@ -100,7 +101,7 @@ class _Bag:
         builder, stamp = self._builder, image_messages.stamp_of(message)
         if hasattr(message, "k"):
             return True
-        started = hasattr(self, "labels")
+        started = hasattr(self, "header")
         placed = (started or builder.has_pose(message) or not has_transforms) and not builder.awaits_transform(
             message, stamp
         )
@@ -115,7 +116,7 @@ class _Bag:
             stamp = image_messages.stamp_of(message) or recorded
             image = image_messages.colour_image(message)
             self._order.admit(stamp)
-            frame, self.labels = self._builder.build(message, image, stamp)
+            frame, self.header = self._builder.build(message, image, stamp)
         except HpeError as error:
             yield Skipped(f"{self._path}, {self._image} at {recorded / 1e9:.3f}: {error}")
         else:

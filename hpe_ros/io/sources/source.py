@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hpe_ros.camera import Camera
-from hpe_ros.frame import Frame, Labels
+from hpe_ros.frame import Frame
+from hpe_ros.messages.header import OutputHeader
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Source:
     names: list[str] = field(default_factory=list)  # of each frame, where frames are files
     has_images: bool = True
     live: bool = False
-    labels: Callable[[], Labels] | None = None  # of the latest frame, where the source has ROS headers
+    header: Callable[[], OutputHeader] | None = None  # of the latest frame, where the source has ROS headers
 
 
 def camera_for(calibration: Camera | None, width: int, height: int) -> Camera:

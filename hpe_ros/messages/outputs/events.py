@@ -15,7 +15,7 @@ class EventOutput:
         self._frames: dict[int, str] = {}  # that each person's last position is in
 
     def publish(self, result: Result, settings: OutputSettings) -> None:
-        self._frames.update(dict.fromkeys(result.people.ids.tolist(), result.labels.frame_id))
+        self._frames.update(dict.fromkeys(result.people.ids.tolist(), result.header.frame_id))
         for event in self._log.update(result.people):
             message = self._message(
                 kind=KINDS.index(event.kind),

@@ -10,7 +10,7 @@ import numpy as np
 from hpe_ros.behaviour.pointing import Pointing, pointing_rays
 from hpe_ros.camera import Camera
 from hpe_ros.common.geometry import columns, cross, quaternions
-from hpe_ros.frame import Labels
+from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.node_settings import OutputSettings
 from hpe_ros.messages.outputs.filling import fill_header
 from hpe_ros.people import People
@@ -31,12 +31,12 @@ class Result:
     """One frame's people. What several outputs need is worked out once, when the first asks."""
 
     people: People
-    labels: Labels
+    header: OutputHeader
     camera: Camera
     image: np.ndarray | None = None
 
     def stamped(self, message: Any, frame_id: str | None = None) -> Any:
-        fill_header(message.header, self.labels.stamp, frame_id or self.labels.frame_id)
+        fill_header(message.header, self.header.stamp, frame_id or self.header.frame_id)
         return message
 
     @cached_property

@@ -22,7 +22,7 @@ class PeopleOutput:
         if not self._publisher.get_subscription_count():
             return
         scene, camera, message = result.people.scene, result.camera, result.stamped(self._message)
-        message.in_fixed_frame, message.camera_frame = result.labels.in_fixed_frame, result.labels.camera_frame
+        message.in_fixed_frame, message.camera_frame = result.header.in_fixed_frame, result.header.camera_frame
         fill_xyz(message.up, scene.up.tolist())
         fill_frame(message.camera_pose, scene.camera)
         message.calibrated, message.image_width, message.image_height = camera.calibrated, camera.width, camera.height

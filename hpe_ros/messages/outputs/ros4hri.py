@@ -59,7 +59,7 @@ class Ros4hriOutput:
                 body.height = height
             for topic, fill in _FILLERS.items():
                 if body.publishers[topic].get_subscription_count() and (topic != "cropped" or result.image is not None):
-                    message = result.stamped(self._types[topic](), result.labels.camera_frame)
+                    message = result.stamped(self._types[topic](), result.header.camera_frame)
                     fill(message, result, index)
                     body.publishers[topic].publish(message)
         self._tracked.publish(result.stamped(self._ports.message("hri_msgs/IdsList")(ids=names)))

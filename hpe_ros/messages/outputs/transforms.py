@@ -29,7 +29,7 @@ class TransformOutput:
             offsets, rotations = link_frames(people)
             values = np.concatenate([offsets, quaternions(rotations)], -1).reshape(-1, 7)
         else:
-            edges = [(result.labels.frame_id, f"body_{name}") for name in names]
+            edges = [(result.header.frame_id, f"body_{name}") for name in names]
             values = np.concatenate([people.positions, result.link_quaternions[:, BODY]], 1)
         transforms = self._transforms.only(len(edges))
         for transform, (parent, child), row in zip(transforms, edges, values.tolist(), strict=True):
