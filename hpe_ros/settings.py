@@ -101,7 +101,7 @@ class Settings(Checked):
     )
     coast_time: float = setting(
         2.0,
-        "How long someone hidden within the view, or unseen by all of a rig's cameras, is still reported.",
+        "How long someone who is hidden within the field of view is still reported.",
         unit="s",
         limits=(0, 3),
         live=True,

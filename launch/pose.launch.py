@@ -8,7 +8,7 @@ ARGUMENTS = {
     "image": ("/camera/color/image_raw", "The image topic, raw or compressed."),
     "camera_info": (
         "",
-        f"The CameraInfo topic (default: beside the image), or {description_of(InputSettings, 'calibration_file')}",
+        "The CameraInfo topic (default: beside the image), or " + description_of(InputSettings, "calibration_file"),
     ),
     "depth": ("", "A depth topic, aligned with the image."),
     "source": ("", f"{description_of(PlayerSettings, 'source')} It is played in place of the image topic."),

@@ -30,6 +30,8 @@ _RECEIPTS = ".hpe"  # in the output folder: what each result was made from
 
 @dataclass(frozen=True)
 class Job:
+    """One recording, and the result file to make of it."""
+
     source: Path
     output: Path
     settings: Settings
@@ -37,6 +39,7 @@ class Job:
 
     @property
     def receipt(self) -> str:
+        """The source's path and a hash of all that the result depends on, as JSON."""
         files = sorted(self.source.iterdir()) if self.source.is_dir() else [self.source]
         files += [
             Path(name)
@@ -49,6 +52,7 @@ class Job:
 
     @property
     def finished(self) -> bool:
+        """Whether the result exists, and was made from the same files and settings."""
         return self.output.is_file() and _stored_receipt(self.output) == self.receipt
 
 
@@ -60,6 +64,7 @@ def run_batch(
     workers: int,
     ray: str | None,
 ) -> int:
+    """Writes a result file for each source that lacks one, and returns the exit status."""
     folder = targets.results
     if folder is None or targets != Targets(folder) or folder.is_file():
         raise HpeError("For several sources, give --output a folder. --video, --coco and --bag are for one source.")
@@ -82,7 +87,8 @@ def run_batch(
     folder.mkdir(parents=True, exist_ok=True)
     jobs = [Job(source, output, settings, source_settings) for source, output in _outputs(sources, folder.resolve())]
     check_outputs([job.output for job in jobs], sources)
-    waiting, failed = [job for job in jobs if not job.finished], 0
+    waiting = [job for job in jobs if not job.finished]
+    failed = 0
     with tqdm(total=len(jobs), initial=len(jobs) - len(waiting), unit="file") as bar:
         for job, problem in _on_ray(waiting, ray) if ray else _on_cores(waiting, workers):
             if problem:
@@ -97,7 +103,8 @@ def process(job: Job) -> str:
     """Returns what went wrong, or nothing. A result with gaps is kept under the name .partial.jsonl."""
     tune_process()
     try:
-        receipt, source = job.receipt, open_source(str(job.source), job.source_settings, lambda _: None)
+        receipt = job.receipt
+        source = open_source(str(job.source), job.source_settings, lambda _: None)
         if source.live:
             raise HpeError("A device never ends, so it can't be one of several sources.")
         with atomic(job.output) as scratch:
@@ -158,12 +165,11 @@ def _outputs(sources: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
     """NAME.jsonl, unless another source has that name: then a hash of the path tells them apart."""
     stems = Counter(source.stem for source in sources)
     for source in sources:
-        plain, hashed = folder / f"{source.stem}.jsonl", folder / f"{source.stem}-{_digest(str(source))[:8]}.jsonl"
-        own = _stored_receipt(plain).startswith(json.dumps([str(source)])[:-1] + ",")
-        yield (
-            source,
-            plain if own or (stems[source.stem] == 1 and not plain.exists() and not hashed.exists()) else hashed,
-        )
+        plain = folder / f"{source.stem}.jsonl"
+        hashed = folder / f"{source.stem}-{_digest(str(source))[:8]}.jsonl"
+        already_its_own = _stored_receipt(plain).startswith(f"[{json.dumps(str(source))},")
+        free = stems[source.stem] == 1 and not plain.exists() and not hashed.exists()
+        yield source, plain if already_its_own or free else hashed
 
 
 def _receipt_path(output: Path) -> Path:

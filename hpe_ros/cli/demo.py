@@ -29,6 +29,8 @@ _LINE_SECONDS = 0.25
 
 
 class Audience:
+    """A subscriber that prints the people, and writes a video of each overlay beside its 3D scene."""
+
     def __init__(self, namespace: str, video: Path) -> None:
         self.node = rclpy.create_node("audience", namespace=namespace)
         self.node.create_subscription(PersonArray, "people", self._on_people, 10)
@@ -43,7 +45,8 @@ class Audience:
     def _on_people(self, message: PersonArray) -> None:
         stamp = stamp_of(message)
         self._first = self._first or stamp
-        self._people[stamp], seconds = message, (stamp - self._first) / 1e9
+        self._people[stamp] = message
+        seconds = (stamp - self._first) / 1e9
         if seconds - self._printed >= _LINE_SECONDS:
             self._printed = seconds
             print(f"{seconds:4.1f} s  " + "   ".join(map(_describe, message.people)), flush=True)
@@ -60,9 +63,11 @@ class Audience:
 
 
 def _describe(person: Any) -> str:
-    place, velocity = person.pose.pose.position, person.twist.twist.linear
-    speed, doubt = np.linalg.norm([velocity.x, velocity.y, velocity.z]), 2 * np.sqrt(person.pose.covariance[14])
-    where = f"{place.x:+.1f} m right, {place.z:4.1f} +/- {doubt:.1f} m ahead"
+    place = person.pose.pose.position
+    velocity = person.twist.twist.linear
+    speed = np.linalg.norm([velocity.x, velocity.y, velocity.z])
+    two_sigma = 2 * np.sqrt(person.pose.covariance.reshape(6, 6)[2, 2])
+    where = f"{place.x:+.1f} m right, {place.z:4.1f} +/- {two_sigma:.1f} m ahead"
     return f"#{person.id} {where}, {speed:.1f} m/s, {POSTURES[person.posture]:<9}"
 
 
@@ -76,7 +81,8 @@ def main() -> int:
     except HpeError as error:
         print(f"hpe_ros: {error}", file=sys.stderr)
         return 1
-    namespace, own_clock = f"/hpe_demo_{os.getpid()}", "/clock:=clock"
+    namespace = f"/hpe_demo_{os.getpid()}"
+    own_clock = "/clock:=clock"
     rclpy.init()
     audience = Audience(namespace, video)
     camera = start_node("camera_node", namespace, {"loop": False, "speed": _SPEED, "publish_clock": True}, [own_clock])

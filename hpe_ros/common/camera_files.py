@@ -10,8 +10,14 @@ import numpy as np
 from hpe_ros.common.text_files import read_text
 from hpe_ros.errors import HpeError
 
+_QUATERNION_TOLERANCE = 0.02  # in length; allows values rounded to two decimals
+_MAX_COORDINATE = 1e7  # metres; holds UTM coordinates
+_MAX_HEIGHT = 200  # metres; more is likely to be millimetres
+
 
 class Calibration(NamedTuple):
+    """A pinhole calibration in pixels, with ROS's distortion model and coefficients."""
+
     width: int
     height: int
     matrix: np.ndarray  # K, or P for rectified images
@@ -38,10 +44,12 @@ def read_pose_values(path: Path) -> np.ndarray:
         if len(words) != 7:
             raise HpeError(f"found {len(words)} values. Write decimals with a point, not a comma.")
         values = np.array([_number(word) for word in words])
-        if abs(np.linalg.norm(values[3:]) - 1) > 0.02:
+        if abs(np.linalg.norm(values[3:]) - 1) > _QUATERNION_TOLERANCE:
             raise HpeError(f"the quaternion's length is {np.linalg.norm(values[3:]):.3g}, not 1.")
-        if abs(values[:3]).max() > 1e7 or not 0 <= values[2] <= 200:
-            raise HpeError(f"the camera's height must be from 0 to 200 metres above the floor, not {values[2]:g}.")
+        if abs(values[:3]).max() > _MAX_COORDINATE or not 0 <= values[2] <= _MAX_HEIGHT:
+            raise HpeError(
+                f"the camera's height must be from 0 to {_MAX_HEIGHT} metres above the floor, not {values[2]:g}."
+            )
     except HpeError as error:
         raise HpeError(f"{path} must hold seven numbers, x y z qx qy qz qw: {error}") from error
     return values

@@ -12,11 +12,13 @@ from hpe_ros.errors import HpeError
 
 
 def cache_folder() -> Path:
+    """Where models and engines are kept: $HPE_CACHE, or hpe_ros in the user's cache."""
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("HPE_CACHE") or user_cache / "hpe_ros").expanduser()
 
 
 def read_json(path: Path) -> Any:
+    """A JSON file's content, or an HpeError that names the file."""
     try:
         return json.loads(path.read_bytes())
     except OSError as error:

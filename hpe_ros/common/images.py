@@ -11,6 +11,8 @@ from hpe_ros.common.limits import MAX_IMAGE_PIXELS, check_image_size
 from hpe_ros.errors import HpeError
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_STRETCH_PERCENTILES = (0.01, 99.99)  # leaves out dead and hot pixels
+_THERMAL_OFFSET = 0.25  # the darkest value as a share of the brightest; only thermal images sit above it
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 
 
@@ -20,6 +22,7 @@ def decode_colour(data: bytes) -> np.ndarray:
 
 
 def decode_depth(data: bytes) -> np.ndarray:
+    """(height, width) of uint16 millimetres or float32 metres."""
     depth = _decode(data, cv2.IMREAD_UNCHANGED)
     if depth.ndim != 2 or depth.dtype not in (np.uint16, np.float32):
         raise HpeError("It is no depth image: that has one channel, of 16-bit millimetres or 32-bit float metres.")
@@ -30,9 +33,10 @@ def as_bgr(pixels: np.ndarray) -> np.ndarray:
     """From grey or BGR of any depth. Deep images are stretched, since sensors fill only 10 or 12 of their 16 bits."""
     if pixels.dtype != np.uint8:
         pixels = np.nan_to_num(pixels, posinf=0, neginf=0).astype(np.float32)
-        low, high = np.percentile(pixels[::4, ::4], (0.01, 99.99))
-        if pixels.ndim == 3 or low < 0.25 * high:  # only thermal images sit on a large offset
-            low, high = 0, 2 ** np.ceil(np.log2(high + 1)) - 1
+        low, high = np.percentile(pixels[::4, ::4], _STRETCH_PERCENTILES)
+        if pixels.ndim == 3 or low < _THERMAL_OFFSET * high:
+            bits = np.ceil(np.log2(high + 1))
+            low, high = 0, 2**bits - 1
         pixels = cv2.convertScaleAbs(np.maximum(pixels - low, 0), alpha=255 / max(high - low, 1))
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
 

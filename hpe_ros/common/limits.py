@@ -11,6 +11,7 @@ MAX_DOWNLOAD_BYTES = 1 << 30  # a download, and each file unpacked from it
 
 
 def check_image_size(width: int, height: int) -> None:
+    """Refuses an image too small to use or too large to hold, before it is decoded."""
     sides_fit = min(width, height) >= MIN_IMAGE_SIDE and max(width, height) <= MAX_IMAGE_SIDE
     if not sides_fit or width * height > MAX_IMAGE_PIXELS:
         raise HpeError(

@@ -11,6 +11,7 @@ from hpe_ros.errors import HpeError
 
 
 def read_text(path: Path) -> str:
+    """UTF-8 text of a bounded size, without a byte order mark."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_TEXT_BYTES + 1)

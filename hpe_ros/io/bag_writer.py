@@ -10,6 +10,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from hpe_ros.errors import HpeError
+from hpe_ros.frame import Frame
 from hpe_ros.io.sinks import Step
 from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.node_settings import InputSettings, OutputSettings, PlayerSettings
@@ -22,19 +23,19 @@ _LEFT_OUT = ("obstacles_clearing",)  # large, and nothing is learnt from it
 
 
 class BagSink:
+    """Writes each step's outputs under /hpe, as a node with the default settings would publish them."""
+
     def __init__(self, path: Path) -> None:
         if path.exists():
             raise HpeError(f"The bag {path} exists already, and is not overwritten.")
-        self._ports, self._settings = _BagPorts(path), OutputSettings()
-        urgent, leisurely = make_outputs(self._ports, self._settings)
-        self._outputs = urgent + leisurely
+        self._ports = _BagPorts(path)
+        self._settings = OutputSettings()
+        urgent, background = make_outputs(self._ports, self._settings)
+        self._outputs = urgent + background
 
     def add(self, step: Step) -> None:
-        frame, optical = step.frame, PlayerSettings.frame_id
-        fixed = frame.pose is not None
-        header = step.header or OutputHeader(
-            max(round(frame.stamp * 1e9), 0), InputSettings.fixed_frame if fixed else optical, optical, fixed
-        )
+        frame = step.frame
+        header = step.header or _default_header(frame)
         self._ports.now = header.stamp
         for output in self._outputs:
             output.publish(Result(step.people, header, frame.camera), self._settings)
@@ -43,12 +44,21 @@ class BagSink:
         self._ports.close()
 
 
+def _default_header(frame: Frame) -> OutputHeader:
+    """For a source without ROS headers: the nodes' default frames."""
+    in_fixed_frame = frame.pose is not None
+    optical = PlayerSettings.frame_id
+    stamp = max(round(frame.stamp * 1e9), 0)
+    return OutputHeader(stamp, InputSettings.fixed_frame if in_fixed_frame else optical, optical, in_fixed_frame)
+
+
 class _BagPorts:
     """The outputs fill messages as rclpy makes them, with every field at its default. rosbags' have no defaults."""
 
     def __init__(self, path: Path) -> None:
         self.now = 0
         self._store = get_typestore(Stores.ROS2_HUMBLE)
+        # Person comes before PersonArray, which holds it.
         for file in sorted(_DEFINITIONS.glob("*.msg"), key=lambda file: len(file.stem)):
             self._store.register(get_types_from_msg(file.read_text(), f"hpe_ros/msg/{file.stem}"))
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
@@ -79,7 +89,8 @@ class _BagPorts:
             self._writer.close()
 
     def _with_defaults(self, name: str) -> type:
-        ports, fields = self, dict(self._store.fielddefs[name][1])
+        ports = self
+        fields = dict(self._store.fielddefs[name][1])
         array_types = {
             field: np.dtype(details[0][1][0])
             for field, (kind, details) in fields.items()

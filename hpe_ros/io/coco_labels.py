@@ -16,11 +16,14 @@ _BODY_SHARE = 0.53  # of its box that a person covers, for labels without an are
 
 @dataclass(frozen=True)
 class CocoLabels:
+    """The images and the annotations of a label file."""
+
     files: dict[int, Path]  # by image id
     people: list[dict[str, Any]]  # each with image_id, keypoints, num_keypoints, bbox, area and iscrowd
 
 
 def read_coco_labels(path: Path, images: Path | None = None) -> CocoLabels:
+    """`images` is their folder; by default images/ beside the file. A bad entry is refused by its index."""
     content = read_json(path)
     if not isinstance(content, dict) or not all(
         isinstance(content.get(key), list) and content[key] for key in ("images", "annotations")
@@ -53,13 +56,17 @@ def _person(entry: dict[str, Any], sizes: dict[int, np.ndarray]) -> dict[str, An
     if entry["image_id"] not in sizes:
         raise ValueError(f"there is no image with the id {entry['image_id']}")
     crowd = int(bool(entry.get("iscrowd")))
-    keypoints = np.array(entry.get("keypoints") or [0] * 3 * JOINT_COUNT if crowd else entry["keypoints"], float)
+    if crowd and not entry.get("keypoints"):
+        keypoints = np.zeros(3 * JOINT_COUNT)
+    else:
+        keypoints = np.array(entry["keypoints"], float)
     if keypoints.size != 3 * JOINT_COUNT or not np.isfinite(keypoints).all():
         raise ValueError(f"keypoints must be {3 * JOINT_COUNT} finite numbers, x, y and visibility for each COCO joint")
     keypoints = keypoints.reshape(-1, 3)
     if not np.isin(keypoints[:, 2], (0, 1, 2)).all():
         raise ValueError("a keypoint's visibility must be 0, 1 or 2")
-    labelled, size = keypoints[keypoints[:, 2] > 0, :2], sizes[entry["image_id"]]
+    labelled = keypoints[keypoints[:, 2] > 0, :2]
+    size = sizes[entry["image_id"]]
     if (abs(labelled) > 1e6).any() or (np.isfinite(size).all() and (abs(labelled - size / 2) > size).any()):
         raise ValueError("a keypoint lies far outside its image")
     if len(labelled) > 2 and labelled.max() <= 1:

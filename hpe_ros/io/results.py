@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 
 
 def result_line(index: int, people: People, camera: Camera, elapsed: float, name: str | None = None) -> str:
+    """One frame of a result file. `elapsed` is in seconds, and `name` is the image's file."""
     line: dict[str, Any] = {
         "frame": index,
         "stamp": people.scene.stamp,
@@ -30,6 +31,7 @@ def result_line(index: int, people: People, camera: Camera, elapsed: float, name
 
 
 def person_records(people: People) -> list[dict[str, Any]]:
+    """Each person as plain, rounded values, under the keys of the result file."""
     pointing = pointing_rays(people)
     columns = {
         "id": people.ids.tolist(),

@@ -26,6 +26,7 @@ class RigCamera:
 
 
 def read_rig(path: Path) -> list[RigCamera]:
+    """The cameras, in the file's order. Relative paths start from the file's folder."""
     entries = read_yaml(path).get("cameras")
     if not isinstance(entries, list) or not 1 <= len(entries) <= MOST_CAMERAS:
         raise HpeError(f"{path} must hold `cameras:`, a list of 1 to {MOST_CAMERAS} cameras.")
@@ -41,7 +42,8 @@ def read_rig(path: Path) -> list[RigCamera]:
         for key in _PATHS:
             text = values.get(key, "")
             beside = (path.parent / Path(text).expanduser()).absolute()
-            if text and (beside.exists() or not (key == "source" and (text.isdecimal() or text == sample.NAME))):
+            device_or_sample = key == "source" and (text.isdecimal() or text == sample.NAME)
+            if text and (beside.exists() or not device_or_sample):
                 values[key] = str(beside)
         camera = RigCamera(**values)
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", camera.name) or camera.name in [other.name for other in cameras]:

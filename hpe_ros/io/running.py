@@ -19,12 +19,15 @@ from hpe_ros.pipeline import Pipeline
 
 @dataclass(frozen=True)
 class Targets:
+    """The files that a run is asked to write."""
+
     results: Path | None = None
     video: Path | None = None
     coco: Path | None = None
     bag: Path | None = None
 
     def open(self, inputs: list[Path], rate: float) -> list[Sink]:
+        """A sink for each, after checking that none would replace one of `inputs`. `rate` is the video's, in Hz."""
         check_outputs([path for path in (self.results, self.video, self.coco, self.bag) if path], inputs)
         if self.video and self.video.suffix.lower() not in video_writer.SUFFIXES:
             raise HpeError(
@@ -44,6 +47,8 @@ class Targets:
 
 @dataclass
 class Summary:
+    """What a run did. `seconds` is the time spent in the pipeline."""
+
     frames: int = 0
     last_id: int = 0
     seconds: float = 0.0
@@ -56,10 +61,12 @@ class Summary:
 
 
 def tell(message: str) -> None:
+    """Prints to standard error, without breaking a progress bar."""
     tqdm.write(message, sys.stderr)
 
 
 def steps(source: Source, pipeline: Pipeline, report: Callable[[str], None]) -> Iterator[Step | Skipped]:
+    """Each frame of the source with its people. The model loads at the first image."""
     first = True
     for index, frame in enumerate(source.frames):
         if isinstance(frame, Skipped):
@@ -75,15 +82,22 @@ def steps(source: Source, pipeline: Pipeline, report: Callable[[str], None]) -> 
                 pipeline.detector  # noqa: B018 - loads the model, outside the frame's time
             else:
                 pipeline.prepare(frame.upright_camera)
-        first, started = False, time.perf_counter()
+        first = False
+        started = time.perf_counter()
         people = pipeline.step(frame)
-        elapsed, name = time.perf_counter() - started, source.names[index] if source.names else None
+        elapsed = time.perf_counter() - started
+        name = source.names[index] if source.names else None
         yield Step(index, frame, people, elapsed, name, source.header() if source.header else None)
 
 
 def drain(results: Iterable[Step | Skipped], sinks: list[Sink], count: int | None, progress: bool = True) -> Summary:
-    """What was processed before a failure is kept, and the summary tells of the failure."""
-    summary, skipped, first_reason = Summary(), 0, ""
+    """Sends every step to the sinks, and closes them.
+
+    What was processed before a failure is kept, and the summary tells of the failure.
+    """
+    summary = Summary()
+    skipped = 0
+    first_reason = ""
     with ExitStack() as stack:
         for sink in sinks:
             stack.enter_context(closing(sink))
@@ -91,17 +105,16 @@ def drain(results: Iterable[Step | Skipped], sinks: list[Sink], count: int | Non
         try:
             for step in results:
                 if isinstance(step, Skipped):
-                    skipped, first_reason = skipped + 1, first_reason or step.reason
+                    skipped += 1
+                    first_reason = first_reason or step.reason
                     continue
                 # The bar starts with the first result, so that a failed start is one message and nothing else.
-                bar = (
-                    bar
-                    if bar is not None
-                    else stack.enter_context(tqdm(total=count, unit="frame", disable=not progress, mininterval=0.5))
-                )
+                if bar is None:
+                    bar = stack.enter_context(tqdm(total=count, unit="frame", disable=not progress, mininterval=0.5))
                 for sink in sinks:
                     sink.add(step)
-                summary.frames, summary.seconds = summary.frames + 1, summary.seconds + step.elapsed
+                summary.frames += 1
+                summary.seconds += step.elapsed
                 summary.last_id = int(step.people.ids.max(initial=summary.last_id))
                 bar.update(step.index + 1 - bar.n)
         except HpeError as error:

@@ -17,6 +17,8 @@ from hpe_ros.people import People
 
 @dataclass(frozen=True)
 class Step:
+    """One frame with its people."""
+
     index: int
     frame: Frame
     people: People
@@ -26,6 +28,8 @@ class Step:
 
 
 class Sink(Protocol):
+    """Takes each step of a run, and is closed at the end."""
+
     def add(self, step: Step) -> None: ...
 
     def close(self) -> None: ...
@@ -46,6 +50,8 @@ class _TextSink:
 
 
 class ResultSink(_TextSink):
+    """The result file, written line by line."""
+
     def add(self, step: Step) -> None:
         self._write(result_line(step.index, step.people, step.frame.camera, step.elapsed, step.name) + "\n")
 
@@ -73,6 +79,8 @@ class CocoSink(_TextSink):
 
 
 class VideoSink:
+    """The image beside the 3D scene. A frame without an image is black."""
+
     def __init__(self, path: Path, rate: float) -> None:
         self._writer = VideoWriter(path, rate)
 
@@ -85,6 +93,7 @@ class VideoSink:
 
 
 def coco_results(people: People, image_id: int) -> list[dict]:
+    """COCO's keypoint results for those who are seen in this image."""
     return [
         {
             "image_id": image_id,

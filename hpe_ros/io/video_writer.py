@@ -7,25 +7,31 @@ import numpy as np
 
 from hpe_ros.errors import HpeError
 from hpe_ros.io.drawing import draw_overlay
-from hpe_ros.io.scene import SceneView
+from hpe_ros.io.scene import ScenePainter
 from hpe_ros.people import People
 
 SUFFIXES = (".mp4", ".avi", ".mkv", ".mov")
-_HEIGHT, _WIDEST = 540, 1280
+_HEIGHT = 540  # pixels
+_WIDEST = 1280  # pixels, of the image's half
+_RATES = (1, 120)  # Hz
 
 
 class VideoWriter:
+    """Writes MPEG-4. The file is created with the first frame, whose shape sets the video's."""
+
     def __init__(self, path: Path, rate: float) -> None:
-        self._path, self._rate = path, min(max(rate, 1), 120)
-        self._scene = SceneView(_HEIGHT)
+        self._path = path
+        self._rate = float(np.clip(rate, *_RATES))
+        self._scene = ScenePainter(_HEIGHT)
         self._writer: cv2.VideoWriter | None = None
         self._image_width = 0
 
     def add(self, image: np.ndarray, people: People) -> None:
+        """Adds a frame from the camera's BGR image."""
         self.add_drawn(draw_overlay(image, people, self._scale(image)), people)
 
     def add_drawn(self, overlay: np.ndarray, people: People) -> None:
-        """Images of another shape than the first are fitted into its frame."""
+        """Adds a frame from an image with skeletons on it. One of another shape than the first is fitted in."""
         scale = self._scale(overlay)
         if self._writer is None:
             self._image_width = 2 * round(overlay.shape[1] * scale / 2 + 0.5)

@@ -152,8 +152,8 @@ class FrameBuilder:
                 "so the robot is taken to stand still. Set fixed_frame."
             )
             self._health.problem("mount", WARN, advice, seconds=2)
-        view = pose or (floor and floor.inverse())
-        if view and view.rotation[2, 2] > 0.95:
+        mount = pose or (floor and floor.inverse())
+        if mount and mount.rotation[2, 2] > 0.95:
             raise Fault(
                 "tf",
                 f"By TF, {camera_frame} looks straight up. Images need an optical frame (x right, y down, z forward), "

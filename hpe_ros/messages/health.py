@@ -4,11 +4,12 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from hpe_ros.errors import HpeError
 
 OK, WARN, ERROR = range(3)
-_WINDOW_SECONDS = 2.0
+_WINDOW_SECONDS = 2.0  # that the figures average over
 _QUIET_SECONDS = 5.0  # between log lines on one subject
 
 
@@ -20,8 +21,14 @@ class Fault(HpeError):
         self.subject, self.level = subject, level
 
 
+class _Problem(NamedTuple):
+    level: int
+    message: str
+    until: float  # monotonic seconds
+
+
 class Health:
-    """Safe to use from any thread."""
+    """A node's problems, each under a subject, and its counts and timings. Safe to use from any thread."""
 
     def __init__(self, log: Callable[[int, str], None] = lambda level, message: None) -> None:
         self.counts: Counter[str] = Counter()
@@ -29,23 +36,24 @@ class Health:
         self.last_result = -float("inf")
         self._log = log
         self._lock = threading.Lock()
-        self._problems: dict[str, tuple[int, str, float]] = {}
+        self._problems: dict[str, _Problem] = {}
         self._logged: dict[str, tuple[str, float]] = {}
         self._results: deque[tuple[float, ...]] = deque(maxlen=1000)
 
     def problem(
         self, subject: str, level: int, message: str, seconds: float = float("inf"), logged: bool = True
     ) -> None:
-        """It stands until it is cleared, or for `seconds`."""
+        """Sets a subject's problem. It stands until it is cleared, or for `seconds`."""
         now = time.monotonic()
         with self._lock:
-            self._problems[subject] = level, message, now + seconds
+            self._problems[subject] = _Problem(level, message, now + seconds)
             said, when = self._logged.get(subject, ("", -_QUIET_SECONDS))
             if logged and message != said and now - when >= _QUIET_SECONDS:
                 self._logged[subject] = message, now
                 self._log(level, message)
 
     def clear(self, *subjects: str) -> None:
+        """Ends these subjects' problems. If one comes back, it is logged again."""
         with self._lock:
             for subject in subjects:
                 if self._problems.pop(subject, None) and subject in self._logged:
@@ -55,7 +63,7 @@ class Health:
         """Turns errors that have passed into warnings, which run out by themselves."""
         with self._lock:
             for subject in self._problems.keys() & subjects:
-                self._problems[subject] = WARN, *self._problems[subject][1:]
+                self._problems[subject] = self._problems[subject]._replace(level=WARN)
 
     def result(self, delivery: float, processing: float, latency: float) -> None:
         """Seconds: from the stamp to the message's arrival, in the pipeline, and from the stamp to publishing."""
@@ -68,11 +76,12 @@ class Health:
         """The worst level, every problem from the worst down, and the figures."""
         now = time.monotonic()
         with self._lock:
-            problems = sorted((p for p in self._problems.values() if p[2] > now), key=lambda problem: -problem[0])
+            problems = sorted((p for p in self._problems.values() if p.until > now), key=lambda p: -p.level)
             recent = [result for result in self._results if result[0] > now - _WINDOW_SECONDS]
         values = {"rate (Hz)": f"{len(recent) / _WINDOW_SECONDS:.1f}"}
         for column, name in enumerate(("delivery (ms)", "processing (ms)", "latency (ms)"), 1):
             values[name] = f"{1000 * sum(result[column] for result in recent) / len(recent):.2f}" if recent else ""
         values |= {name: str(self.counts[name]) for name in ("received", "processed", "dropped", "malformed", "failed")}
-        message = " | ".join(problem[1] for problem in problems) or "Running"
-        return problems[0][0] if problems else OK, message, values | self.facts
+        message = " | ".join(problem.message for problem in problems) or "Running"
+        level = problems[0].level if problems else OK
+        return level, message, values | self.facts

@@ -31,22 +31,24 @@ _DEPTH_HEADER = struct.Struct("<iff")  # compressed_depth_image_transport's: a f
 
 
 def stamp_of(message: Any) -> int:
-    """Nanoseconds."""
+    """A message's stamp, in nanoseconds."""
     return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
 
 
 def frame_of(message: Any) -> str:
+    """A message's TF frame, without ROS 1's leading slash."""
     return message.header.frame_id.lstrip("/")
 
 
 def colour_image(message: Any) -> np.ndarray:
-    """8-bit BGR."""
+    """An Image or a CompressedImage as (height, width, 3) 8-bit BGR."""
     if hasattr(message, "format"):
         if "compresseddepth" in message.format.lower():
             raise HpeError("This is a depth image. Give the colour topic as image, and this one as depth.")
         image = images.decode_colour(bytes(message.data))
         return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if "compressed rgb" in message.format else image
-    encoding, width, height = message.encoding.lower(), message.width, message.height
+    encoding = message.encoding.lower()
+    width, height = message.width, message.height
     check_image_size(width, height)
     even_width, even_height = width + width % 2, height + height % 2
     if encoding in _YUV422:
@@ -94,7 +96,8 @@ def _values(message: Any, rows: int, width: int, kind: str, channels: int) -> np
     """A view of the message's own memory, without the padding of its rows."""
     dtype = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<")
     row_bytes = width * channels * dtype.itemsize
-    step, data = message.step or row_bytes, np.frombuffer(message.data, np.uint8)
+    step = message.step or row_bytes
+    data = np.frombuffer(message.data, np.uint8)
     if step < row_bytes or len(data) < step * (rows - 1) + row_bytes:
         raise HpeError(
             f"The image has {len(data)} bytes with a step of {message.step}, too few for "

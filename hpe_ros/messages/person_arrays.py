@@ -24,10 +24,12 @@ PLAIN_FIELDS = {
     "approach_time": "approach_times", "approach_distance": "approach_distances",
 }  # fmt: skip
 _LARGEST = 1e9  # metres or pixels; a variance may be its square
+_MIN_HEIGHT = 0.2  # metres
 _EMPTY_TYPES = {"ids": int, "names": str, "range_sources": int, "postures": int, "attentive": bool, "fallen": bool}
 
 
 def camera_of_people(message: Any) -> Camera:
+    """The camera that a PersonArray's people were seen with."""
     fx, fy, cx, cy = message.intrinsics
     matrix = np.array([[fx, 0, cx], [0, fy, cy]])
     return Camera.from_calibration(
@@ -36,12 +38,13 @@ def camera_of_people(message: Any) -> Camera:
 
 
 def people_of(message: Any) -> People:
+    """A PersonArray as arrays, in the message's frame. A malformed one raises an HpeError."""
     try:
         people = _people(message)
     except (ValueError, OverflowError) as error:
         raise HpeError(f"The message holds a malformed person or pose: {error}") from error
     covariances = np.concatenate([people.covariances, people.velocity_covariances])
-    if (people.heights < 0.2).any() or (np.linalg.eigvalsh(covariances) <= 0).any():
+    if (people.heights < _MIN_HEIGHT).any() or (np.linalg.eigvalsh(covariances) <= 0).any():
         raise HpeError("The message holds a person with an impossible height or covariance.")
     return people
 
@@ -61,12 +64,10 @@ def _people(message: Any) -> People:
         else field(own)
         for own, name in PLAIN_FIELDS.items()
     }
-    up, joints, turns = (
-        _finite(_xyz(message.up)),
-        field("joints", JOINT_COUNT, 3),
-        field("link_rotations", len(LINK_NAMES), 4),
-    )
-    rotations = Rotation.from_quat(turns.reshape(-1, 4)).as_matrix() if len(persons) else np.zeros(0)
+    up = _finite(_xyz(message.up))
+    joints = field("joints", JOINT_COUNT, 3)
+    quaternions = field("link_rotations", len(LINK_NAMES), 4)
+    rotations = Rotation.from_quat(quaternions.reshape(-1, 4)).as_matrix() if len(persons) else np.zeros(0)
     floor = _pose(message.base_pose) if message.has_base else None
     return People(
         scene=Scene(stamp_of(message) / 1e9, _pose(message.camera_pose), up, floor, np.zeros(3)),
@@ -75,7 +76,7 @@ def _people(message: Any) -> People:
         joints=joints,
         joint_errors=abs(field("joint_errors", JOINT_COUNT)),
         seen=field("seen", JOINT_COUNT) > 0,
-        rotations=rotations.reshape(*turns.shape[:2], 3, 3),
+        rotations=rotations.reshape(*quaternions.shape[:2], 3, 3),
         angles=field("joint_angles", len(ANGLE_NAMES)),
         positions=column([_xyz(person.pose.pose.position) for person in persons], 3),
         covariances=column([person.pose.covariance for person in persons], 6, 6, most=_LARGEST**2)[:, :3, :3],

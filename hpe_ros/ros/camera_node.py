@@ -19,9 +19,12 @@ from hpe_ros.ros.ports import RosPorts
 from hpe_ros.ros.process import run_nodes
 
 _DRAIN_SECONDS = 0.5  # for the last image to arrive before the node ends
+_MAX_LATENESS_SECONDS = 0.1  # beyond which the clip waits for a busy computer, so that stamps stay current
 
 
 class CameraNode(Node):
+    """Reads and publishes in a thread of its own. `fatal` becomes True at a file's end, or the error that ended it."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__("camera", **options)
         self.fatal: HpeError | bool = False
@@ -79,7 +82,9 @@ class CameraNode(Node):
 
     def _paced(self, source: Source) -> Iterator[tuple[int, Frame]]:
         """Each pass goes on in time from the one before."""
-        origin, started, played = self.get_clock().now().nanoseconds, time.monotonic(), 0.0
+        origin = self.get_clock().now().nanoseconds
+        started = time.monotonic()
+        played = 0.0  # seconds of the clip
         while True:
             first: float | None = None
             for frame in self._readable(source):
@@ -87,12 +92,14 @@ class CameraNode(Node):
                 played = frame.stamp - first
                 early = started + played / self._settings.speed - time.monotonic()
                 self._stopping.wait(max(early, 0))
-                if early < -0.1:  # on a busy computer the clip waits, so that stamps stay current
-                    started, origin = started - early, origin - round(early * 1e9)
+                if early < -_MAX_LATENESS_SECONDS:
+                    started -= early
+                    origin -= round(early * 1e9)
                 yield origin + round(played * 1e9), frame
             if not self._settings.loop:
                 return
-            played, source = played + 1 / source.rate, self._open()
+            played += 1 / source.rate
+            source = self._open()
 
     def _publish(self, stamp: int, frame: Frame) -> None:
         assert frame.image is not None

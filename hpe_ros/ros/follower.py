@@ -16,6 +16,7 @@ class _Offer(NamedTuple):
 
 
 def type_name(kind: type) -> str:
+    """Such as sensor_msgs/msg/Image."""
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
@@ -31,7 +32,10 @@ class Follower:
         self.topic = candidates[0][0]
         self.last_heard = time.monotonic()
         self.published_types: set[str] = set()
-        self._node, self._candidates, self._callback, self._depth = node, candidates, callback, depth
+        self._node = node
+        self._candidates = candidates
+        self._callback = callback
+        self._depth = depth
         self._offer: _Offer | None = None
         self._subscription: Any = None
         self.refresh()
@@ -42,12 +46,14 @@ class Follower:
 
     @property
     def description(self) -> str:
+        """The topic, type and reliability in use, for /diagnostics."""
         offer = self._offer
         return (
             f"{offer.topic} ({offer.kind.__name__}, {'reliable' if offer.reliable else 'best effort'})" if offer else ""
         )
 
     def refresh(self) -> None:
+        """Subscribes afresh if what the publishers offer has changed."""
         offer = self._best_offer()
         if offer == self._offer:
             return

@@ -20,13 +20,13 @@ from hpe_ros.msg import PersonArray
 from hpe_ros.ros.managed_node import ManagedNode
 from hpe_ros.ros.process import run_nodes
 
-_SILENCE_SECONDS = 1.0
-_JUMP_SECONDS = 1.0
+_SILENCE_SECONDS = 1.0  # after which a camera is reported as silent
+_JUMP_SECONDS = 1.0  # a longer step back in time is a new start; a shorter one is a straggler
 
 
 @dataclass(frozen=True)
-class _Heard:
-    view: CameraReport
+class _Arrival:
+    report: CameraReport
     header: OutputHeader
     at: float  # monotonic
 
@@ -43,7 +43,8 @@ class FusionNode(ManagedNode):
         self._fusion: Fusion | None = None
 
     def configure(self) -> None:
-        settings, before = self.settings[FusionSettings], self._fusion
+        settings = self.settings[FusionSettings]
+        before = self._fusion
         if not settings.rig:
             raise HpeError("The fusion node needs the parameter rig: the path of a rig file.")
         self._names = [camera.name for camera in read_rig(Path(settings.rig).expanduser())]
@@ -52,7 +53,7 @@ class FusionNode(ManagedNode):
             self._fusion.next_id = before.next_id
 
     def activate(self) -> None:
-        self._heard: dict[int, _Heard] = {}
+        self._heard: dict[int, _Arrival] = {}
         self._news: set[int] = set()
         self._since = time.monotonic()
         self._listeners = [
@@ -85,14 +86,15 @@ class FusionNode(ManagedNode):
                 raise HpeError(
                     "TF doesn't link it to the fixed frame. Publish its transform, or give it a camera_pose."
                 )
-            view = CameraReport.of(people_of(message), camera_of_people(message))
+            report = CameraReport.of(people_of(message), camera_of_people(message))
         except HpeError as error:
             self.health.counts["malformed"] += 1
             self.health.problem(f"camera {camera}", WARN, f"{self._names[camera]} is left out. {error}", seconds=2)
             return
-        now, again = time.monotonic(), camera in self._news
-        self._heard[camera] = _Heard(
-            view, OutputHeader(stamp_of(message), message.header.frame_id, message.camera_frame, True), now
+        now = time.monotonic()
+        again = camera in self._news
+        self._heard[camera] = _Arrival(
+            report, OutputHeader(stamp_of(message), message.header.frame_id, message.camera_frame, True), now
         )
         self._news.add(camera)
         live = {index: heard for index, heard in self._heard.items() if now - heard.at < MAX_REPORT_AGE}
@@ -100,15 +102,16 @@ class FusionNode(ManagedNode):
             self._news = set()
             self._fuse(self._in_step(live))
 
-    def _in_step(self, live: dict[int, _Heard]) -> dict[int, _Heard]:
+    def _in_step(self, live: dict[int, _Arrival]) -> dict[int, _Arrival]:
         """Those who agree on time and frame with the camera whose stamp is nearest this node's clock."""
         now = self.get_clock().now().nanoseconds
         anchor = min(live.values(), key=lambda heard: abs(heard.header.stamp - now))
-        frame_id, agreeing = live[min(live)].header.frame_id, {}
+        frame_id = live[min(live)].header.frame_id
+        agreeing = {}
         for index, heard in live.items():
             if heard.header.frame_id != frame_id:
                 problem = f"is in {heard.header.frame_id}, not {frame_id}. Give every camera the same fixed_frame."
-            elif abs(lag := anchor.view.stamp - heard.view.stamp) > MAX_REPORT_AGE:
+            elif abs(lag := anchor.report.stamp - heard.report.stamp) > MAX_REPORT_AGE:
                 problem = f"lags the others by {lag:.1f} s. Check its load, and synchronise the computers' clocks."
             else:
                 agreeing[index] = heard
@@ -116,20 +119,21 @@ class FusionNode(ManagedNode):
             self.health.problem(f"camera {index}", WARN, f"{self._names[index]} {problem}", seconds=2)
         return agreeing
 
-    def _fuse(self, usable: dict[int, _Heard]) -> None:
+    def _fuse(self, usable: dict[int, _Arrival]) -> None:
         assert self._fusion and self.outputs
         if not usable:
             return
-        newest, started = max(usable.values(), key=lambda heard: heard.header.stamp), time.monotonic()
-        if 0 <= self._fusion.stamp - newest.view.stamp < _JUMP_SECONDS:
+        newest = max(usable.values(), key=lambda heard: heard.header.stamp)
+        started = time.monotonic()
+        if 0 <= self._fusion.stamp - newest.report.stamp < _JUMP_SECONDS:
             return
         self._fusion.coast_time = self.settings[FusionSettings].coast_time
         first = usable[min(usable)]
-        views = [usable[index].view if index in usable else None for index in range(len(self._names))]
-        people = self._fusion.step(newest.view.stamp, views, first.view)
+        reports = [usable[index].report if index in usable else None for index in range(len(self._names))]
+        people = self._fusion.step(newest.report.stamp, reports, first.report)
         elapsed = time.monotonic() - started
         header = OutputHeader(newest.header.stamp, first.header.frame_id, first.header.camera_frame, True)
-        self.outputs.publish(Result(people, header, first.view.camera))
+        self.outputs.publish(Result(people, header, first.report.camera))
         latency = (self.get_clock().now().nanoseconds - header.stamp) / 1e9
         self.health.result(latency - (time.monotonic() - newest.at), elapsed, latency)
 

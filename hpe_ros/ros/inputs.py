@@ -21,25 +21,32 @@ from hpe_ros.ros.mailbox import Mailbox
 from hpe_ros.ros.transform_listener import TransformListener
 
 _REFRESH_SECONDS = 0.1
-_SILENCE_SECONDS = 1.5
-_DISCOVERY_SECONDS = 4.0
+_SILENCE_SECONDS = 1.5  # without a message, after which /diagnostics says so
+_DISCOVERY_SECONDS = 4.0  # that DDS may take to find a camera, before the log says that there is none
 _SETTLING_SECONDS = 1.5  # after the first image, for CameraInfo and TF to be discovered too
-_DEPTH_PATIENCE = 0.1
+_DEPTH_PATIENCE = 0.1  # seconds that an image waits for its depth; longer pairs more, and adds latency
+_DEPTH_SILENCE_SECONDS = 0.5  # after which images stop waiting for depth
 _IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
 
 
 @dataclass(frozen=True)
 class Arrival:
+    """An image message, and when it came."""
+
     message: Any
     clock: int  # the node's time, in nanoseconds
     monotonic: float
 
 
 class Inputs:
+    """Image, CameraInfo, depth and TF while the node is active. Each image goes to `mailbox`."""
+
     def __init__(
         self, node: Node, settings: InputSettings, health: Health, mailbox: Mailbox[Arrival], steady: Any
     ) -> None:
-        self._node, self._health, self._mailbox = node, health, mailbox
+        self._node = node
+        self._health = health
+        self._mailbox = mailbox
         image, info, depth = (node.resolve_topic_name(name) for name in ("image", "camera_info", "depth"))
         if info == node.resolve_topic_name("camera_info", only_expand=True):
             info = info_topic_beside(image)
@@ -62,7 +69,8 @@ class Inputs:
 
     def frame(self, arrival: Arrival) -> tuple[Frame, OutputHeader]:
         """Raises a Fault for an image that must not be processed."""
-        message, builder = arrival.message, self.builder
+        message = arrival.message
+        builder = self.builder
         try:
             image = image_messages.colour_image(message)
         except HpeError as error:
@@ -81,7 +89,7 @@ class Inputs:
             self._changed.wait_for(
                 lambda: not builder.awaits_transform(message, stamp), builder.settings.transform_timeout
             )
-            if time.monotonic() - self._depth.last_heard < 5 * _DEPTH_PATIENCE:
+            if time.monotonic() - self._depth.last_heard < _DEPTH_SILENCE_SECONDS:
                 self._changed.wait_for(lambda: not builder.awaits_depth(stamp), _DEPTH_PATIENCE)
             return builder.build(message, image, stamp)
 

@@ -7,6 +7,8 @@ Item = TypeVar("Item")
 
 
 class Mailbox(Generic[Item]):
+    """A queue of one, in which a new item replaces the old."""
+
     def __init__(self) -> None:
         self.closed = False
         self._item: Item | None = None
@@ -27,6 +29,7 @@ class Mailbox(Generic[Item]):
         return None if self.closed else item
 
     def close(self) -> None:
+        """Wakes every thread that waits in `take`."""
         with self._changed:
             self.closed = True
             self._changed.notify_all()

@@ -37,6 +37,7 @@ class ManagedNode(LifecycleNode):
         self.create_timer(_DIAGNOSTICS_SECONDS, self._diagnose, clock=self.steady_clock)
 
     def autostart(self) -> None:
+        """Configures and activates the node, unless a lifecycle manager is to do it."""
         if self.settings[LifecycleSettings].autostart and self.trigger_configure() == TransitionCallbackReturn.SUCCESS:
             self.trigger_activate()
 
@@ -63,6 +64,7 @@ class ManagedNode(LifecycleNode):
         """Called before each report on /diagnostics."""
 
     def settings_changed(self) -> None:
+        """Called after a parameter has changed."""
         if self.outputs:
             self.outputs.settings = self.settings[OutputSettings]
 
@@ -89,6 +91,7 @@ class ManagedNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def stop(self) -> None:
+        """Returns to the unconfigured state, from any other."""
         self._pause()
         self.clean_up()
         if self.outputs:

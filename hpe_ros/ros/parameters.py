@@ -14,6 +14,7 @@ from hpe_ros.settings import Declaration, Settings, declarations, suggestion
 
 Group = TypeVar("Group")
 _OF_ANY_NODE = {name for group in (Settings, *NODE_GROUPS) for name, _, _ in declarations(group)}
+_NEAR_MISS = 0.7  # similarity, 0 to 1; lower catches more typos, and refuses more of other nodes' parameters
 _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -34,7 +35,7 @@ class Parameters:
         given = {name: p.value for name, p in node._parameter_overrides.items() if not name.startswith(_OF_ROS)}
         for name in given.keys() - self._declared.keys() - _OF_ANY_NODE:
             # A file for every node (/**) may hold other nodes' parameters.
-            if hint := suggestion(name, _OF_ANY_NODE, cutoff=0.7):
+            if hint := suggestion(name, _OF_ANY_NODE, cutoff=_NEAR_MISS):
                 raise HpeError(f"There is no parameter {name}.{hint}")
             node.get_logger().warning(f"The parameter {name} is not one of this node's, and is ignored.")
         self._groups = self._with({group: group() for group in groups}, given)

@@ -11,11 +11,14 @@ from hpe_ros.errors import HpeError
 
 
 class RosPorts:
+    """Makes a node's publishers, and destroys them together."""
+
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publishers: list[Any] = []
 
     def message(self, name: str) -> Any:
+        """The class of package/Message. It is imported here, so that an optional output's package is optional too."""
         package, kind = name.split("/")
         try:
             return getattr(importlib.import_module(f"{package}.msg"), kind)

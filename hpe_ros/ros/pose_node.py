@@ -13,6 +13,8 @@ from hpe_ros.settings import Settings
 
 
 class PoseNode(ManagedNode):
+    """One camera's pipeline as a lifecycle node. Several in one process can share a model through `loader`."""
+
     def __init__(self, loader: DetectorLoader = load_detector, **options: Any) -> None:
         super().__init__("pose", [Settings, InputSettings], **options)
         self._loader = loader
@@ -21,7 +23,8 @@ class PoseNode(ManagedNode):
 
     def configure(self) -> None:
         """The model loads in the worker's thread, so that /diagnostics can tell of a download or a build."""
-        name, before = self.get_fully_qualified_name(), self._pipeline
+        name = self.get_fully_qualified_name()
+        before = self._pipeline
         self._worker = Worker(self, self.settings[Settings])
         self._pipeline = Pipeline(self.settings[Settings], name, self._worker.report, self._loader)
         if before:

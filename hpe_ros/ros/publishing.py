@@ -16,8 +16,8 @@ class Outputs:
     def __init__(self, ports: Ports, settings: OutputSettings, health: Health) -> None:
         self.settings = settings
         self._health = health
-        self._urgent, self._leisurely = make_outputs(ports, settings)
-        self._leisurely.append(OverlayOutput(ports))
+        self._urgent, self._background = make_outputs(ports, settings)
+        self._background.append(OverlayOutput(ports))
         self._mailbox: Mailbox[Result] = Mailbox()
         self._thread = threading.Thread(target=self._run, name="hpe_outputs", daemon=True)
         self._thread.start()
@@ -32,7 +32,7 @@ class Outputs:
 
     def _run(self) -> None:
         while result := self._mailbox.take():
-            self._publish(self._leisurely, result)
+            self._publish(self._background, result)
 
     def _publish(self, outputs: list[Output], result: Result) -> None:
         for output in outputs:

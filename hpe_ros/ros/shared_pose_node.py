@@ -17,12 +17,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rig", type=Path)
     parser.add_argument("--namespace", default="hpe", help="each camera's node goes in NAMESPACE/<name>")
-    options, loader = parser.parse_args(remove_ros_args(sys.argv)[1:]), SharedLoader()
+    options = parser.parse_args(remove_ros_args(sys.argv)[1:])
+    loader = SharedLoader()
 
     def node(camera: RigCamera) -> PoseNode:
-        rules = [f"image:={camera.topic or 'camera/image_raw'}"] + [f"depth:={camera.depth_topic}"] * bool(
-            camera.depth_topic
-        )
+        rules = [f"image:={camera.topic or 'camera/image_raw'}"]
+        if camera.depth_topic:
+            rules.append(f"depth:={camera.depth_topic}")
         files = {"calibration_file": camera.camera_info, "camera_pose": camera.camera_pose}
         return PoseNode(
             loader,

@@ -18,6 +18,7 @@ import cv2
 from hpe_ros.camera import Camera
 from hpe_ros.cli.bench.measuring import Case, memory_mb, spread
 from hpe_ros.cli.bench.scenes import RATE
+from hpe_ros.cli.options import flag_of
 from hpe_ros.common.limits import check_image_size
 from hpe_ros.common.tuning import tune_process
 from hpe_ros.detect.catalogue import model_files
@@ -34,6 +35,7 @@ _HEADINGS = ("interface", "size", "people", "found", "mean ms", "p50", "p99", "s
 def run_bench(
     settings: Settings, sizes: list[str], crowds: list[int], frames: int, interfaces: list[str] | None
 ) -> list[dict[str, Any]]:
+    """Prints and returns a row for each interface, size (such as 640x480) and number of people."""
     if frames < 10 or not all(0 <= crowd <= 100 for crowd in crowds):
         raise HpeError("--frames must be at least 10, and --people from 0 to 100.")
     has_ros = all(importlib.util.find_spec(name) for name in ("rclpy", "hpe_ros.msg"))
@@ -44,9 +46,11 @@ def run_bench(
     cases = [Case(settings, *_size(size), crowd, frames) for size in sizes for crowd in crowds]
     model_files(settings.model, tell)
     sample.ARCHIVE.fetch(tell)
+    if not interfaces:
+        interfaces = ["library", "cli", "ros"] if has_ros else ["library", "cli"]
     rows = []
     print(_line(_HEADINGS))
-    for interface, case in itertools.product(interfaces or ["library", "cli"] + ["ros"] * has_ros, cases):
+    for interface, case in itertools.product(interfaces, cases):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             row = pool.submit(_measure, interface, case, time.time()).result()
         row = {"interface": interface, "size": f"{case.width}x{case.height}", "people": case.people, **row}
@@ -69,11 +73,14 @@ def _measure(interface: str, case: Case, launched: float) -> dict[str, Any]:
 
 
 def _through_library(case: Case, importing: float) -> dict[str, Any]:
-    scene, camera, started = case.scene(), Camera.assumed(case.width, case.height), time.monotonic()
+    scene = case.scene()
+    camera = Camera.assumed(case.width, case.height)
+    started = time.monotonic()
     pipeline = Pipeline(case.settings)
     pipeline.prepare(camera)
     pipeline.step(Frame(0.0, camera, scene.image(0)))
-    start, timings = importing + time.monotonic() - started, []
+    start = importing + time.monotonic() - started
+    timings = []
     for index in range(1, case.frames):
         people = pipeline.step(Frame(index / RATE, camera, scene.image(index)))
         timings.append(pipeline.timings)
@@ -88,33 +95,33 @@ def _through_library(case: Case, importing: float) -> dict[str, Any]:
 
 def _through_command(case: Case) -> dict[str, Any]:
     """From one line of the result to the next, so decoding and writing count too."""
-    scene, arrivals, lines, memory = case.scene(), [], [], 0.0
+    scene = case.scene()
+    arrivals = []
+    lines = []
+    memory = 0.0
     with tempfile.TemporaryDirectory() as folder:
         video = Path(folder) / "scene.mp4"
         writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"mp4v"), RATE, (case.width, case.height))
         for index in range(case.frames):
             writer.write(scene.image(index))
         writer.release()
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in case.changed_settings.items()]
-        command, started = (
-            [sys.executable, "-m", "hpe_ros", "run", str(video), "--output", "/dev/stdout", *flags],
-            time.monotonic(),
-        )
+        flags = [f"{flag_of(name)}={value}" for name, value in case.changed_settings.items()]
+        command = [sys.executable, "-m", "hpe_ros", "run", str(video), "--output", "/dev/stdout", *flags]
+        started = time.monotonic()
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=Path(__file__).parents[3]
         ) as process:
             for line in itertools.islice(process.stdout or (), case.frames):
                 arrivals.append(time.monotonic())
                 lines.append(line)
-                memory = memory_mb(process.pid) if len(lines) == case.frames - 5 else memory
+                if len(lines) == case.frames - 5:  # while the process still lives
+                    memory = memory_mb(process.pid)
             process.communicate()
     if len(lines) < case.frames:
         raise HpeError(f"`hpe run {' '.join(flags)}` failed after {len(lines)} frames.")
     results = [json.loads(line) for line in lines[1:]]
-    whole, step = (
-        [1000 * (b - a) for a, b in itertools.pairwise(arrivals)],
-        [result["elapsed_ms"] for result in results],
-    )
+    whole = [1000 * (b - a) for a, b in itertools.pairwise(arrivals)]
+    step = [result["elapsed_ms"] for result in results]
     return {
         "found": len(results[-1]["people"]),
         "total": spread(whole),

@@ -32,10 +32,12 @@ def through_graph(case: Case) -> dict[str, Any]:
     os.environ.setdefault(
         "FASTRTPS_DEFAULT_PROFILES_FILE", f"{get_package_share_directory('hpe_ros')}/config/fastdds_large_images.xml"
     )
-    namespace, scene = f"/hpe_bench_{os.getpid()}", case.scene()
+    namespace = f"/hpe_bench_{os.getpid()}"
+    scene = case.scene()
     rclpy.init()
     node = rclpy.create_node("bench", namespace=namespace)
-    images, infos = node.create_publisher(Image, "image", 1), node.create_publisher(CameraInfo, "camera_info", 1)
+    images = node.create_publisher(Image, "image", 1)
+    infos = node.create_publisher(CameraInfo, "camera_info", 1)
     answers: list[tuple[int, int, int]] = []  # the stamp, when the answer came, and how many people
     reports: list[dict[str, str]] = []
 
@@ -69,10 +71,12 @@ def through_graph(case: Case) -> dict[str, Any]:
                 raise HpeError("The pose node gave no result. Start it by hand to see why.")
             infos.publish(info)
             exchange(0, 0.1)
-        start, index = (answers[0][1] - started) / 1e9, 0
+        start = (answers[0][1] - started) / 1e9
+        index = 0
         settled = time.time_ns() + 10**9
         while index < case.frames or time.time_ns() < settled + _WINDOW_SECONDS * 1e9:
-            exchange(index := index + 1, 2.0)
+            index += 1
+            exchange(index, patience=2.0)
         memory = memory_mb(process.pid)
     finally:
         process.send_signal(signal.SIGINT)

@@ -13,6 +13,8 @@ from hpe_ros.settings import Settings
 
 @dataclass(frozen=True)
 class Case:
+    """One image size and crowd to measure."""
+
     settings: Settings
     width: int
     height: int
@@ -24,10 +26,12 @@ class Case:
 
     @property
     def changed_settings(self) -> dict[str, object]:
+        """Those that differ from their defaults."""
         return {name: value for name, value in asdict(self.settings).items() if value != getattr(Settings, name)}
 
 
 def spread(milliseconds: Sequence[float]) -> dict[str, float]:
+    """The mean, the median and the 99th percentile."""
     median, slow = np.percentile(milliseconds, (50, 99))
     return {
         "mean": round(float(np.mean(milliseconds)), 2),

@@ -11,8 +11,9 @@ from hpe_ros.frame import Frame
 from hpe_ros.io import sample
 from hpe_ros.io.sources.video import open_video
 
-RATE = 30.0
-_FRAME = 60
+RATE = 30.0  # Hz
+_FRAME = 60  # of the sample clip
+# Its rows and columns that show one person, and nobody.
 _PERSON, _EMPTY = (slice(510, 980), slice(1250, 1530)), (slice(0, 994), slice(760, 1250))
 
 
@@ -37,6 +38,7 @@ class CrowdScene:
         ]
 
     def image(self, index: int) -> np.ndarray:
+        """The BGR image of a frame."""
         image = self._background.copy()
         image[:4, :4] = index % 256  # so that an empty scene isn't a frozen camera
         height, width = self._cutout.shape[:2]

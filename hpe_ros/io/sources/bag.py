@@ -22,11 +22,13 @@ from hpe_ros.messages.stamps import StampOrder
 _IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _TRANSFORMS = "tf2_msgs/msg/TFMessage"
 _PATIENCE = 10**9  # nanoseconds of the recording that an image waits for its transform and depth
-_MOST_WAITING = 60
+_MOST_WAITING = 60  # messages; bounds the memory when a recording's own times stand still
+_MOST_WARNINGS = 20
 _TYPES = get_typestore(Stores.ROS2_HUMBLE)  # the messages read here are the same in every later ROS
 
 
 def open_bag(path: Path, settings: SourceSettings, report: Callable[[str], None]) -> Source:
+    """A bag's images, with the CameraInfo, depth and TF recorded beside them."""
     bag = _Bag(path, settings, report)
     files = [file for file in path.iterdir() if file.is_file()] if path.is_dir() else [path]
     return Source(bag.frames(), bag.count, bag.rate, files, header=lambda: bag.header)
@@ -36,7 +38,8 @@ class _Bag:
     header: OutputHeader
 
     def __init__(self, path: Path, settings: SourceSettings, report: Callable[[str], None]) -> None:
-        self._path, self._report = path, report
+        self._path = path
+        self._report = report
         try:
             self._reader = reader = Reader(path)
             reader.open()
@@ -60,11 +63,16 @@ class _Bag:
         self.rate = min(max(self.count / max(reader.duration / 1e9, 1e-3), 1), 1000)
 
         inputs = InputSettings(
-            settings.fixed_frame, settings.base_frame, settings.camera_info, settings.camera_pose,
-            rectification="rectified" if settings.rectified else "auto", rotation=settings.rotation,
-        )  # fmt: skip
+            fixed_frame=settings.fixed_frame,
+            base_frame=settings.base_frame,
+            calibration_file=settings.camera_info,
+            camera_pose=settings.camera_pose,
+            rectification="rectified" if settings.rectified else "auto",
+            rotation=settings.rotation,
+        )
         self._builder = FrameBuilder(inputs, Health(lambda _, message: self._once(message)), self._image, self._info)
-        self._order, self._said = StampOrder(), set[str]()
+        self._order = StampOrder()
+        self._said: set[str] = set()
         if topics.get(self._info) == "sensor_msgs/msg/CameraInfo":
             self._builder.info = self._first(self._info)
         else:
@@ -72,7 +80,8 @@ class _Bag:
         report(f"Reading {self._image}" + (f" and {self._depth}" if self._depth else ""))
 
     def frames(self) -> Iterator[Frame | Skipped]:
-        builder, waiting = self._builder, deque[tuple[int, Any]]()
+        builder = self._builder
+        waiting: deque[tuple[int, Any]] = deque()  # images and CameraInfos, with their times of recording
         has_transforms = len(self._topics - {self._image, self._depth, self._info}) > 0
         try:
             for topic, recorded, message in self._messages(self._topics):
@@ -98,18 +107,20 @@ class _Bag:
             yield from self._release(*entry)
 
     def _ready(self, message: Any, has_transforms: bool) -> bool:
-        builder, stamp = self._builder, image_messages.stamp_of(message)
-        if hasattr(message, "k"):
+        builder = self._builder
+        stamp = image_messages.stamp_of(message)
+        if _is_camera_info(message):
             return True
-        started = hasattr(self, "header")
-        placed = (started or builder.has_pose(message) or not has_transforms) and not builder.awaits_transform(
-            message, stamp
-        )
-        return placed and not builder.awaits_depth(stamp) and (started or bool(builder.depths) or not self._depth)
+        if not hasattr(self, "header"):  # the first image also waits to learn whether TF and depth come at all
+            if has_transforms and not builder.has_pose(message):
+                return False
+            if self._depth and not builder.depths:
+                return False
+        return not builder.awaits_transform(message, stamp) and not builder.awaits_depth(stamp)
 
     def _release(self, recorded: int, message: Any) -> Iterator[Frame | Skipped]:
         """A CameraInfo waits in line too, so that it doesn't apply to the images before it."""
-        if hasattr(message, "k"):
+        if _is_camera_info(message):
             self._builder.info = message
             return
         try:
@@ -135,9 +146,13 @@ class _Bag:
         return next(self._messages({topic}))[2]
 
     def _once(self, message: str) -> None:
-        if message not in self._said and len(self._said) < 20:
+        if message not in self._said and len(self._said) < _MOST_WARNINGS:
             self._said.add(message)
             self._report(message)
+
+
+def _is_camera_info(message: Any) -> bool:
+    return hasattr(message, "k")
 
 
 def _is_depth(topic: str, message: Any) -> bool:
@@ -146,6 +161,7 @@ def _is_depth(topic: str, message: Any) -> bool:
 
 
 def _choose(flag: str, asked: str, likely: list[str], possible: list[str], path: Path) -> str:
+    """The topic that was asked for, or else the only likely one. A raw topic stands for its compressed twin."""
     asked = "/" + asked.lstrip("/") if asked else ""
     likely = [
         topic

@@ -17,21 +17,30 @@ from hpe_ros.frame import Detections, Frame
 from hpe_ros.io.sources.source import Source, camera_for
 
 _COMMON_SIZES = ((640, 480), (1280, 720), (720, 1280), (1920, 1080), (1080, 1920), (3840, 2160), (2160, 3840))
+_MAX_OVERSHOOT = 1.45  # keypoints this many times beyond the calibration's size are from a larger image
+_MAX_STAMP = 1e11  # seconds; a larger Unix time is in milliseconds or less
 _FURTHEST_PIXEL = 10 * MAX_IMAGE_SIDE
 
 
 def open_keypoints(path: Path, calibration: Camera | None, rate: float, report: Callable[[str], None]) -> Source:
     """Reads the file twice, so that a bad line is refused before any work is done."""
-    count, extent, sized = 0, np.zeros(2), True
+    count = 0
+    extent = np.zeros(2)  # the largest u and v
+    sized = True  # whether every line gives its image's size
     for _, size, detections in _entries(path, rate):
         keypoints = detections.keypoints
         extent = np.maximum(extent, keypoints[keypoints[..., 2] > 0][:, :2].max(0, initial=0))
-        count, sized = count + 1, sized and size is not None
+        count += 1
+        sized = sized and size is not None
     if not count:
         raise HpeError(f"{path} holds no frames.")
     if 0 < extent.max() <= 2:
         raise HpeError(f"The keypoints in {path} all lie between 0 and 1. Give them in pixels.")
-    if calibration and not sized and (extent > 1.45 * np.array([calibration.width, calibration.height])).all():
+    if (
+        calibration
+        and not sized
+        and (extent > _MAX_OVERSHOOT * np.array([calibration.width, calibration.height])).all()
+    ):
         raise HpeError(
             f"The keypoints in {path} reach {extent[0]:.0f} x {extent[1]:.0f}, and the calibration is for "
             f'{calibration.width} x {calibration.height}. Add "image_size": [width, height] to each line.'
@@ -73,8 +82,9 @@ def _entries(path: Path, rate: float) -> Iterator[tuple[float, tuple[int, int] |
     before = -math.inf
     for index, (number, entry) in enumerate(json_lines(path)):
         try:
-            stamp = float(entry["stamp"] if entry.get("stamp") is not None else float(entry.get("frame", index)) / rate)
-            if not before < stamp < 1e11:
+            given = entry.get("stamp")
+            stamp = float(entry.get("frame", index)) / rate if given is None else float(given)
+            if not before < stamp < _MAX_STAMP:
                 raise ValueError(f'"stamp" must be seconds that rise from line to line, and {stamp} is not')
             before = stamp
             yield stamp, _image_size(entry), _detections(entry.get("people"))

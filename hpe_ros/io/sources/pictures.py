@@ -15,8 +15,11 @@ from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame
 from hpe_ros.io.sources.source import Skipped, Source, camera_for
 
-_THUMBNAIL, _SHIFT = 48, 10
-_SAME_SCENE = 0.45  # correlation
+_THUMBNAIL = 48  # pixels a side
+_SHIFT = 10  # thumbnail pixels that the camera may move between pictures
+# Normalised cross-correlation. Higher cuts a fast clip into pieces; lower tracks people across unrelated pictures.
+_SAME_SCENE = 0.45
+_SAME_STILL_SCENE = 0.7 * _SAME_SCENE  # without a shift, fewer pictures match by chance
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -54,7 +57,7 @@ def open_pictures(files: list[Path], calibration: Camera | None, rate: float) ->
 
 
 def with_depth(source: Source, folder: Path) -> Source:
-    """Pairs by name where the names agree, and otherwise by order."""
+    """Adds a folder's depth images to the frames: by name where the names agree, and otherwise by order."""
     files = list_images(folder)
     by_stem = {path.stem: path for path in files}
     paired = [by_stem.get(Path(name).stem) for name in source.names]
@@ -80,6 +83,7 @@ def with_depth(source: Source, folder: Path) -> Source:
 
 
 def read_image(path: Path, decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
+    """Decodes a file with `images.decode_colour` or `images.decode_depth`. An error names the file."""
     try:
         if path.stat().st_size > 8 * MAX_IMAGE_PIXELS:
             raise HpeError(
@@ -102,4 +106,4 @@ def _resembles(thumbnail: np.ndarray, before: np.ndarray) -> bool:
     if cv2.matchTemplate(before, middle, cv2.TM_CCOEFF_NORMED).max() > _SAME_SCENE:
         return True
     # A still camera with someone large moving in the middle.
-    return bool(cv2.matchTemplate(before, thumbnail, cv2.TM_CCOEFF_NORMED).max() > 0.7 * _SAME_SCENE)
+    return bool(cv2.matchTemplate(before, thumbnail, cv2.TM_CCOEFF_NORMED).max() > _SAME_STILL_SCENE)

@@ -18,6 +18,8 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Source:
+    """Frames that can be read once, and what is known of them beforehand."""
+
     frames: Iterator[Frame | Skipped]
     count: int | None = None
     rate: float = 30.0  # frames a second
@@ -29,4 +31,5 @@ class Source:
 
 
 def camera_for(calibration: Camera | None, width: int, height: int) -> Camera:
+    """The calibration at this image size, or an assumed camera without one."""
     return calibration.resized(width, height) if calibration else Camera.assumed(width, height)

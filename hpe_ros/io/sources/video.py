@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from hpe_ros.camera import Camera
 from hpe_ros.common.limits import check_image_size
@@ -12,21 +13,27 @@ from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame
 from hpe_ros.io.sources.source import Source, camera_for
 
+_DEFAULT_RATE = 30.0  # Hz, where a file or a driver gives none that is plausible
+_MAX_RATE = 1000.0
+
 
 def open_video(path: Path, calibration: Camera | None) -> Source:
+    """A video's frames, with its own stamps. One that was cut short raises after its last frame."""
     # An absolute path can't be mistaken for a URL.
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     if not capture.isOpened():
         raise HpeError(f"{path} can't be opened as a video. It is of another kind, or was cut short before its index.")
     check_image_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    rate, count = _rate(capture), max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
+    rate = _rate(capture)
+    count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
 
     def frames() -> Iterator[Frame]:
-        read, stamp = 0, -1 / rate
+        read = 0
+        stamp = -1 / rate
         try:
-            while (result := capture.read())[0]:
-                image, shown = result[1], capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            for image in _images(capture):
+                shown = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 stamp = shown if shown > stamp else stamp + 1 / rate  # a raw stream has no times
                 yield Frame(stamp, camera_for(calibration, *image.shape[1::-1]), image)
                 read += 1
@@ -42,6 +49,7 @@ def open_video(path: Path, calibration: Camera | None) -> Source:
 
 
 def open_device(device: str, calibration: Camera | None) -> Source:
+    """A V4L2 camera, by number or path. Stamps count from when it is first read."""
     capture = cv2.VideoCapture(int(device) if device.isdecimal() else device, cv2.CAP_V4L2)
     if not capture.isOpened():
         raise HpeError(f"The camera {device} can't be opened. Is it plugged in, free, and yours to read (group video)?")
@@ -53,8 +61,8 @@ def open_device(device: str, calibration: Camera | None) -> Source:
     def frames() -> Iterator[Frame]:
         started = time.monotonic()
         try:
-            while (result := capture.read())[0]:
-                yield Frame(time.monotonic() - started, camera_for(calibration, *result[1].shape[1::-1]), result[1])
+            for image in _images(capture):
+                yield Frame(time.monotonic() - started, camera_for(calibration, *image.shape[1::-1]), image)
         finally:
             capture.release()
         raise HpeError(f"The camera {device} stopped sending images.")
@@ -62,6 +70,14 @@ def open_device(device: str, calibration: Camera | None) -> Source:
     return Source(frames(), None, _rate(capture), live=True)
 
 
+def _images(capture: cv2.VideoCapture) -> Iterator[np.ndarray]:
+    while True:
+        success, image = capture.read()
+        if not success:
+            return
+        yield image
+
+
 def _rate(capture: cv2.VideoCapture) -> float:
     rate = capture.get(cv2.CAP_PROP_FPS)
-    return rate if 0 < rate <= 1000 else 30.0
+    return rate if 0 < rate <= _MAX_RATE else _DEFAULT_RATE

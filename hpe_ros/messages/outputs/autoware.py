@@ -11,8 +11,8 @@ from hpe_ros.messages.outputs.output import Pool, Ports, Result
 from hpe_ros.people import TURN_RATE_SIGMA
 
 _FLESH = 0.12  # metres around the joints
-_SMALLEST_DIAMETER = 0.5
-_STATIONARY_SPEED = 0.2
+_SMALLEST_DIAMETER = 0.5  # metres
+_STATIONARY_SPEED = 0.2  # m/s
 _ACCELERATION_COVARIANCE = np.eye(6).ravel()  # it isn't estimated: 0, give or take a pedestrian's 1 m/s^2
 
 
@@ -30,11 +30,13 @@ class AutowareOutput:
     def publish(self, result: Result, settings: OutputSettings) -> None:
         if not self._publisher.get_subscription_count():
             return
-        people, axes, up = result.people, result.level_axes, result.people.scene.up
+        people = result.people
+        axes = result.level_axes
         around = (people.joints - people.footprints[:, None]) @ axes
         heights = around[..., 2].max(1) + _FLESH
         diameters = np.maximum(2 * (length(around[..., :2]).max(1) + _FLESH), _SMALLEST_DIAMETER)
-        centres, orientations = people.footprints + heights[:, None] / 2 * up, quaternions(axes)
+        centres = people.footprints + heights[:, None] / 2 * people.scene.up
+        orientations = quaternions(axes)
         velocities = (people.velocities[:, None] @ axes)[:, 0]
         pose_covariances = six_by_six(people.covariances, people.orientation_covariances)
         twist_covariances = six_by_six(
@@ -44,7 +46,8 @@ class AutowareOutput:
         objects = self._objects.only(len(people))
         for index, tracked in enumerate(objects):
             tracked.object_id.uuid = np.array(bytearray(uuid.uuid5(self._run, str(people.ids[index])).bytes), np.uint8)
-            tracked.existence_probability, tracked.classification = float(people.scores[index]), self._pedestrian
+            tracked.existence_probability = float(people.scores[index])
+            tracked.classification = self._pedestrian
             tracked.shape.type = tracked.shape.CYLINDER
             fill_xyz(
                 tracked.shape.dimensions, (float(diameters[index]), float(diameters[index]), float(heights[index]))

@@ -11,24 +11,29 @@ from hpe_ros.common.geometry import Pose, quaternions
 
 
 def fill_header(header: Any, stamp: int, frame_id: str) -> None:
+    """`stamp` is in nanoseconds."""
     header.stamp.sec, header.stamp.nanosec = divmod(stamp, 10**9)
     header.frame_id = frame_id
 
 
 def fill_xyz(target: Any, values: Sequence[float]) -> None:
+    """Fills a Point or a Vector3 from three Python floats."""
     target.x, target.y, target.z = values
 
 
 def fill_quaternion(target: Any, values: Sequence[float]) -> None:
+    """From x, y, z and w."""
     target.x, target.y, target.z, target.w = values
 
 
 def fill_pose(target: Any, position: Sequence[float], quaternion: Sequence[float]) -> None:
+    """Fills a geometry_msgs/Pose from x, y, z and a quaternion x, y, z, w."""
     fill_xyz(target.position, position)
     fill_quaternion(target.orientation, quaternion)
 
 
 def fill_frame(target: Any, pose: Pose) -> None:
+    """Fills a geometry_msgs/Pose from a Pose."""
     fill_pose(target, pose.translation.tolist(), quaternions(pose.rotation).tolist())
 
 
@@ -52,6 +57,7 @@ def six_by_six(linear: np.ndarray, angular: np.ndarray) -> np.ndarray:
 
 
 def fill_image(message: Any, bgr: np.ndarray) -> None:
+    """Fills an Image from (height, width, 3) 8-bit BGR."""
     message.height, message.width = bgr.shape[:2]
     message.encoding, message.step, message.data = "bgr8", 3 * bgr.shape[1], sequence(bgr)
 

@@ -37,9 +37,12 @@ class FollowOutput:
 
     def _choose(self, people: People, mode: int) -> None:
         if mode != self._mode:
-            self._mode, self._chosen, self._last_reported = mode, max(mode, 0), -np.inf
+            self._mode = mode
+            self._chosen = max(mode, 0)
+            self._last_reported = -np.inf
         if mode == _BY_GESTURE:
             calling = set(people.ids[people.gestures[:, _CALLS].any(1) & people.attentive].tolist())
-            self._chosen, self._calling = min(calling - self._calling, default=self._chosen), calling
+            self._chosen = min(calling - self._calling, default=self._chosen)
+            self._calling = calling
         elif mode == _NEAREST and len(people) and abs(people.scene.stamp - self._last_reported) > _PATIENCE:
             self._chosen = int(people.ids[length(people.positions - people.scene.robot).argmin()])

@@ -36,6 +36,7 @@ class Result:
     image: np.ndarray | None = None
 
     def stamped(self, message: Any, frame_id: str | None = None) -> Any:
+        """Fills the message's header, in the people's frame unless another is given, and returns the message."""
         fill_header(message.header, self.header.stamp, frame_id or self.header.frame_id)
         return message
 
@@ -45,6 +46,7 @@ class Result:
 
     @cached_property
     def link_quaternions(self) -> np.ndarray:
+        """(N, links, 4): x, y, z, w."""
         return quaternions(self.people.rotations)
 
     @cached_property
@@ -56,6 +58,8 @@ class Result:
 
 
 class Output(Protocol):
+    """One topic, or a family of topics, made from each result."""
+
     def publish(self, result: Result, settings: OutputSettings) -> None: ...
 
 
@@ -68,13 +72,16 @@ class Pool:
         self._taken = 0
 
     def rewind(self) -> None:
+        """Makes every message free to be taken again."""
         self._taken = 0
 
     def take(self, count: int) -> list[Any]:
+        """Messages that have not been taken since the last rewind. They keep their old fields."""
         start, self._taken = self._taken, self._taken + count
         self._items += [self._make() for _ in range(self._taken - len(self._items))]
         return self._items[start : self._taken]
 
     def only(self, count: int) -> list[Any]:
+        """Rewinds, and takes `count` messages."""
         self.rewind()
         return self.take(count)

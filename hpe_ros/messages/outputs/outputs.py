@@ -18,11 +18,11 @@ def make_outputs(ports: Ports, settings: OutputSettings) -> tuple[list[Output], 
     tf = ports.publisher("tf2_msgs/TFMessage", "/tf", depth=100)
     urgent: list[Output] = [PeopleOutput(ports), ObstacleOutput(ports), TransformOutput(ports, tf, links=False)]
     urgent += [EventOutput(ports), FollowOutput(ports)]
-    leisurely: list[Output] = [MarkerOutput(ports), TransformOutput(ports, tf, links=True)]
+    background: list[Output] = [MarkerOutput(ports), TransformOutput(ports, tf, links=True)]
     if settings.people_msgs:
         urgent.append(SocialOutput(ports))
     if settings.autoware:
         urgent.append(AutowareOutput(ports))
     if settings.ros4hri:
-        leisurely.append(Ros4hriOutput(ports))
-    return urgent, leisurely
+        background.append(Ros4hriOutput(ports))
+    return urgent, background

@@ -21,11 +21,15 @@ class PeopleOutput:
     def publish(self, result: Result, settings: OutputSettings) -> None:
         if not self._publisher.get_subscription_count():
             return
-        scene, camera, message = result.people.scene, result.camera, result.stamped(self._message)
-        message.in_fixed_frame, message.camera_frame = result.header.in_fixed_frame, result.header.camera_frame
+        scene = result.people.scene
+        camera = result.camera
+        message = result.stamped(self._message)
+        message.in_fixed_frame = result.header.in_fixed_frame
+        message.camera_frame = result.header.camera_frame
         fill_xyz(message.up, scene.up.tolist())
         fill_frame(message.camera_pose, scene.camera)
-        message.calibrated, message.image_width, message.image_height = camera.calibrated, camera.width, camera.height
+        message.calibrated = camera.calibrated
+        message.image_width, message.image_height = camera.width, camera.height
         message.intrinsics = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
         message.distortion_model = camera.model
         message.distortion = sequence(camera.coefficients if camera.distortion else np.zeros(0))
@@ -38,7 +42,8 @@ class PeopleOutput:
 
 
 def _fill_persons(persons: list, result: Result) -> None:
-    people, pointing = result.people, result.pointing
+    people = result.people
+    pointing = result.pointing
     plain = {field: getattr(people, name) for field, name in PLAIN_FIELDS.items()}
     plain |= {"seen": people.seen, "gestures": people.gestures, "points_at_floor": pointing.meets_floor}
     fields: dict[str, list | np.ndarray] = {name: values.tolist() for name, values in plain.items()}

@@ -24,10 +24,11 @@ _TOPICS = {
     "urdf": "std_msgs/String",
 }
 _NECK = sk.JOINT_COUNT
+# COCO's joints in the order of hri_msgs/Skeleton2D, which is OpenPose's.
 _SKELETON_ORDER = [sk.NOSE, _NECK, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 1, 2, 3, 4]
 _POSTURES = dict(zip(POSTURES, ("STANDING", "STANDING", "STANDING", "SITTING", "CROUCHING", "LAYING"), strict=True))
 _GESTURES = ("waving", "both_hands_raised", "left_hand_raised", "right_hand_raised", "arms_crossed")  # the first wins
-_CROP_HEIGHT = 256  # at most
+_CROP_HEIGHT = 256  # pixels, at most
 _RESIZE = 0.03  # a change in height by this share publishes a new URDF
 _LINGER_SECONDS = 1.0  # topics outlast a short absence, since discovering them again takes as long
 
@@ -40,7 +41,8 @@ class Ros4hriOutput:
         self._bodies: dict[str, _Body] = {}
 
     def publish(self, result: Result, settings: OutputSettings) -> None:
-        people, stamp = result.people, result.people.scene.stamp
+        people = result.people
+        stamp = people.scene.stamp
         names = people.names.tolist()
         expired = {name for name, body in self._bodies.items() if abs(stamp - body.stamp) > _LINGER_SECONDS}
         for name in expired.difference(names):
@@ -50,7 +52,8 @@ class Ros4hriOutput:
             if name not in self._bodies:
                 self._bodies[name] = _Body(self._ports, name)
             body = self._bodies[name]
-            body.stamp, height = stamp, people.heights[index]
+            body.stamp = stamp
+            height = people.heights[index]
             if abs(height - body.height) > _RESIZE * height:
                 offsets = link_frames(people[np.array([index])])[0][0]
                 body.publishers["urdf"].publish(
@@ -107,7 +110,8 @@ def _fill_skeleton(message: Any, result: Result, index: int) -> None:
 def _fill_joint_states(message: Any, result: Result, index: int) -> None:
     name = result.people.names[index]
     message.header.frame_id = f"body_{name}"
-    message.name, message.position = [f"{joint}_{name}" for joint in ANGLE_NAMES], sequence(result.people.angles[index])
+    message.name = [f"{joint}_{name}" for joint in ANGLE_NAMES]
+    message.position = sequence(result.people.angles[index])
 
 
 def _fill_posture(message: Any, result: Result, index: int) -> None:

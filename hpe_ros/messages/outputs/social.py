@@ -14,7 +14,9 @@ class SocialOutput:
     def publish(self, result: Result, settings: OutputSettings) -> None:
         if not self._publisher.get_subscription_count():
             return
-        people, up, persons = result.people, result.people.scene.up, []
+        people = result.people
+        up = people.scene.up
+        persons = []
         velocities = people.velocities - (people.velocities @ up)[:, None] * up
         for index in range(len(people)):
             person = self._person(

@@ -21,7 +21,8 @@ class TransformOutput:
         self._transforms = Pool(ports.message("geometry_msgs/TransformStamped"))
 
     def publish(self, result: Result, settings: OutputSettings) -> None:
-        people, names = result.people, result.people.names.tolist()
+        people = result.people
+        names = people.names.tolist()
         if not names or (self._links and not (settings.link_frames or settings.ros4hri)):
             return
         if self._links:

@@ -14,15 +14,19 @@ Colour = tuple[float, float, float, float]
 _LIFETIME_SECONDS = 2
 
 
-class MarkerSheet:
+class MarkerArrayBuilder:
+    """Call `add` for each marker of a frame, then `finish`. Message objects are reused from frame to frame."""
+
     def __init__(self, ports: Ports) -> None:
         self.kinds = ports.message("visualization_msgs/Marker")
-        self._array, self._colour = ports.message("visualization_msgs/MarkerArray"), ports.message("std_msgs/ColorRGBA")
+        self._array = ports.message("visualization_msgs/MarkerArray")
+        self._colour = ports.message("std_msgs/ColorRGBA")
         self._points = Pool(ports.message("geometry_msgs/Point"))
         self._markers: dict[tuple[str, int], Any] = {}
         self._drawn: dict[tuple[str, int], Any] = {}
 
     def colour(self, rgba: Sequence[float]) -> Any:
+        """A ColorRGBA, from values of 0 to 1."""
         return self._colour(r=rgba[0], g=rgba[1], b=rgba[2], a=rgba[3])
 
     def add(self, namespace: str, number: int, kind: int, scale: Sequence[float], colour: Colour) -> Any:
@@ -38,6 +42,7 @@ class MarkerSheet:
         return marker
 
     def points(self, values: np.ndarray) -> list[Any]:
+        """Points from (..., 3) metres. They are valid until the next frame."""
         rows = values.reshape(-1, 3).tolist()
         points = self._points.take(len(rows))
         for point, row in zip(points, rows, strict=True):
@@ -45,6 +50,7 @@ class MarkerSheet:
         return points
 
     def finish(self, result: Result) -> Any:
+        """The frame's MarkerArray."""
         deleted = [self.kinds(ns=ns, id=number, action=self.kinds.DELETE) for ns, number in self._markers]
         markers = [result.stamped(marker) for marker in (*deleted, *self._drawn.values())]
         self._markers, self._drawn = self._drawn, {}
