@@ -56,10 +56,8 @@ def _person(entry: dict[str, Any], sizes: dict[int, np.ndarray]) -> dict[str, An
     if entry["image_id"] not in sizes:
         raise ValueError(f"there is no image with the id {entry['image_id']}")
     crowd = int(bool(entry.get("iscrowd")))
-    if crowd and not entry.get("keypoints"):
-        keypoints = np.zeros(3 * JOINT_COUNT)
-    else:
-        keypoints = np.array(entry["keypoints"], float)
+    values = [0] * 3 * JOINT_COUNT if crowd and not entry.get("keypoints") else entry["keypoints"]
+    keypoints = np.array(values, float)
     if keypoints.size != 3 * JOINT_COUNT or not np.isfinite(keypoints).all():
         raise ValueError(f"keypoints must be {3 * JOINT_COUNT} finite numbers, x, y and visibility for each COCO joint")
     keypoints = keypoints.reshape(-1, 3)
