@@ -1,4 +1,4 @@
-"""Scores COCO keypoint labels, through pycocotools."""
+"""COCO's keypoint AP and AR, which match by object keypoint similarity (OKS), through pycocotools."""
 
 import contextlib
 import io
@@ -23,6 +23,7 @@ from hpe_ros.settings import Settings
 
 
 def evaluate_coco(path: Path, images: Path | None, settings: Settings, result: Path | None = None) -> Scores:
+    """Scores `result`, or else a run with `settings` on each image alone, against the labels file `path`."""
     labels = read_coco_labels(path, images)
     if result:
         lines = [line for _, line in json_lines(result)]
@@ -49,7 +50,7 @@ def evaluate_coco(path: Path, images: Path | None, settings: Settings, result: P
 
 
 def score_coco(labels: CocoLabels, found: list[Record]) -> Scores:
-    """`found` holds COCO results: image_id, keypoints and score."""
+    """AP, AR, PCK, PCKh and PCP in percent. `found` holds COCO results: image_id, keypoints and score."""
     scores = Scores()
     if not found:
         scores.add(ap=0, ar=0)
@@ -71,10 +72,11 @@ def score_coco(labels: CocoLabels, found: list[Record]) -> Scores:
         evaluation.summarize()
     names = ("ap", "ap50", "ap75", "ap_medium", "ap_large", "ar")
     scores.add(**{name: 100 * value for name, value in zip(names, evaluation.stats, strict=False) if value >= 0})
-    precision = evaluation.eval["precision"][:, :, 0, 0, 0]
+    precision = evaluation.eval["precision"][:, :, 0, 0, 0]  # by OKS threshold and recall, for people of any size
     scores.curves.append(Curve("Precision at OKS 0.5", "recall", "precision", evaluation.params.recThrs, precision[0]))
     scores.curves.append(Curve("AP by strictness", "OKS", "AP", evaluation.params.iouThrs, precision.mean(1)))
 
+    # The first entries of evalImgs are for people of any size, and the first row of matches is for an OKS of 0.5.
     pairs = [
         (truth.anns[label]["keypoints"], results.anns[int(match)]["keypoints"])
         for image in evaluation.evalImgs[: len(labels.files)]
@@ -83,8 +85,8 @@ def score_coco(labels: CocoLabels, found: list[Record]) -> Scores:
         if match and not ignored
     ]
     if pairs:
-        true, matched = np.array(pairs, float).reshape(-1, 2, JOINT_COUNT, 3)[:, :, LIMB_JOINTS].swapaxes(0, 1)
-        score_2d(
-            scores, matched[..., :2], np.where(true[..., 2:] > 0, true[..., :2], np.nan), np.full(len(pairs), np.nan)
-        )
+        poses = np.array(pairs, float).reshape(-1, 2, JOINT_COUNT, 3)[:, :, LIMB_JOINTS]
+        labelled = poses[:, 0, :, 2:] > 0
+        true = np.where(labelled, poses[:, 0, :, :2], np.nan)
+        score_2d(scores, poses[:, 1, :, :2], true, head_sizes=np.full(len(pairs), np.nan))
     return scores

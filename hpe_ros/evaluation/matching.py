@@ -1,4 +1,9 @@
-"""Pairs results with labels frame by frame, and counts what tracking metrics need."""
+"""Tracking metrics: CLEAR MOT (Bernardin and Stiefelhagen, 2008) and IDF1 (Ristani et al., 2016).
+
+In each frame, the Hungarian algorithm pairs labels with results. Two things differ from CLEAR MOT. A pair from earlier
+frames gets a bonus, where CLEAR MOT keeps it at any cost. And a person who has long been unlabelled may come back under
+a new id, which is not counted as a switch.
+"""
 
 from collections import Counter
 from typing import Any
@@ -11,77 +16,114 @@ from hpe_ros.common.geometry import length
 from hpe_ros.common.skeleton import LIMB_JOINTS
 from hpe_ros.evaluation.scores import Scores
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a person in truth.json or in a result file
 
-_ENOUGH = 0.5
-_FORGETTING_FRAMES = 30  # unlabelled for longer, a person may come back under a new id
+_MIN_SIMILARITY = 0.5  # the IoU at which a result matches a label, as in MOTChallenge
+_CONTINUITY_BONUS = 1.0  # in IoU, for a label's last result id; less would count switches whenever people overlap
+_FORGET_AFTER_FRAMES = 30  # unlabelled for longer, a person may come back under a new id
+_IGNORED_SHARE = 0.5  # a result with more of its box in an ignored region is not a false positive
+_ZERO_SIMILARITY_ERROR = 0.4  # median joint error, as a share of the person's size; half of it still matches
+_MIN_JOINTS = 4  # fewer can't show who a result is
 
 
 class Matcher:
+    """Accumulates the matches of one clip. Call `add_frame` for each frame in order, and then `score`."""
+
     def __init__(self) -> None:
-        self.pairs: list[tuple[Record, Record]] = []  # a label and a result
-        self._frames = self._labels = self._strays = self._switches = 0
-        self._agreements: Counter[tuple[Any, Any]] = Counter()
-        self._holders: dict[Any, Any] = {}  # the result id that each label last had
-        self._labelled_at: dict[Any, int] = {}
+        self.pairs: list[tuple[Record, Record]] = []  # the true positives: a label and a result
+        self._frame_count = 0
+        self._label_count = 0
+        self._false_positives = 0
+        self._id_switches = 0
+        self._overlap_frames: Counter[tuple[Any, Any]] = Counter()  # by label id and result id
+        self._last_result_id: dict[Any, Any] = {}  # by label id
+        self._last_labelled_frame: dict[Any, int] = {}  # by label id
 
     def add_frame(self, entries: list[Record], people: list[Record]) -> None:
+        """Matches one frame's entries of truth.json with the people of its result line."""
         labels = [entry for entry in entries if not entry.get("ignore")]
-        likeness = np.zeros((len(labels), len(people)))
+        ignored = [entry for entry in entries if entry.get("ignore")]
+        self._forget_returning(labels)
+
+        gains = np.zeros((len(labels), len(people)))
         for row, label in enumerate(labels):
-            if self._frames - self._labelled_at.get(label["id"], self._frames) > _FORGETTING_FRAMES:
-                self._holders.pop(label["id"], None)
-            self._labelled_at[label["id"]] = self._frames
             for column, person in enumerate(people):
-                if (alike := _likeness(label, person)) >= _ENOUGH:
-                    self._agreements[label["id"], person["id"]] += 1
-                    likeness[row, column] = alike + (self._holders.get(label["id"]) == person["id"])
-        strays = set(range(len(people)))
-        for row, column in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
-            if likeness[row, column]:
-                label, person = labels[row], people[column]
-                self._switches += self._holders.get(label["id"], person["id"]) != person["id"]
-                self._holders[label["id"]] = person["id"]
-                self.pairs.append((label, person))
-                strays.remove(column)
-        ignored, stray = (
-            _corners([e for e in entries if e.get("ignore")]),
-            _corners([people[column] for column in strays]),
-        )
-        self._strays += int((boxes.shared_areas(stray, ignored).max(1, initial=0) <= 0.5 * boxes.areas(stray)).sum())
-        self._frames, self._labels = self._frames + 1, self._labels + len(labels)
+                similarity = _similarity(label, person)
+                if similarity >= _MIN_SIMILARITY:
+                    self._overlap_frames[label["id"], person["id"]] += 1
+                    gains[row, column] = similarity
+                    if self._last_result_id.get(label["id"]) == person["id"]:
+                        gains[row, column] += _CONTINUITY_BONUS
+
+        unmatched = dict(enumerate(people))
+        for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
+            if gains[row, column]:
+                self._add_match(labels[row], unmatched.pop(column))
+        self._false_positives += _count_outside(list(unmatched.values()), ignored)
+        self._frame_count += 1
+        self._label_count += len(labels)
 
     def score(self, scores: Scores, complete: bool) -> None:
-        """IDF1 and MOTA need everyone in view to be labelled."""
-        matched, labelled = len(self.pairs), self._labels or np.nan
+        """Adds recall, id switches and false positives; also IDF1 and MOTA if everyone in view is labelled."""
+        true_positives = len(self.pairs)
+        label_count = self._label_count or np.nan
         scores.add(
-            recall_pct=100 * matched / labelled,
-            id_switches=self._switches,
-            unmatched_per_frame=self._strays / self._frames,
+            recall_pct=100 * true_positives / label_count,
+            id_switches=self._id_switches,
+            unmatched_per_frame=self._false_positives / self._frame_count,
         )
-        if complete and self._agreements:
-            rows, columns = (
-                {key: index for index, key in enumerate(set(side))} for side in zip(*self._agreements, strict=True)
-            )
-            table = np.zeros((len(rows), len(columns)))
-            for (label, person), count in self._agreements.items():
-                table[rows[label], columns[person]] = count
+        if complete and self._overlap_frames:
+            result_count = true_positives + self._false_positives
             scores.add(
-                idf1_pct=200
-                * table[linear_sum_assignment(table, maximize=True)].sum()
-                / (labelled + matched + self._strays),
-                mota_pct=100 * (matched - self._strays - self._switches) / labelled,
+                idf1_pct=100 * 2 * self._id_true_positives() / (label_count + result_count),
+                mota_pct=100 * (true_positives - self._false_positives - self._id_switches) / label_count,
             )
+
+    def _forget_returning(self, labels: list[Record]) -> None:
+        for label in labels:
+            absence = self._frame_count - self._last_labelled_frame.get(label["id"], self._frame_count)
+            if absence > _FORGET_AFTER_FRAMES:
+                self._last_result_id.pop(label["id"], None)
+            self._last_labelled_frame[label["id"]] = self._frame_count
+
+    def _add_match(self, label: Record, person: Record) -> None:
+        if self._last_result_id.get(label["id"], person["id"]) != person["id"]:
+            self._id_switches += 1
+        self._last_result_id[label["id"]] = person["id"]
+        self.pairs.append((label, person))
+
+    def _id_true_positives(self) -> float:
+        """IDTP: the matches that remain when each label keeps one result id for the whole clip."""
+        label_ids, result_ids = zip(*self._overlap_frames, strict=True)
+        rows = {label_id: row for row, label_id in enumerate(set(label_ids))}
+        columns = {result_id: column for column, result_id in enumerate(set(result_ids))}
+        frames = np.zeros((len(rows), len(columns)))
+        for (label_id, result_id), count in self._overlap_frames.items():
+            frames[rows[label_id], columns[result_id]] = count
+        return frames[linear_sum_assignment(frames, maximize=True)].sum()
 
 
 def _corners(records: list[Record]) -> np.ndarray:
-    return np.array([record["box"] for record in records], float).reshape(-1, 2, 2).cumsum(1).reshape(-1, 4)
+    """(N, 4) left, top, right and bottom, from the records' x, y, width and height."""
+    corners = np.array([record["box"] for record in records], float).reshape(len(records), 4)
+    corners[:, 2:] += corners[:, :2]
+    return corners
 
 
-def _likeness(label: Record, person: Record) -> float:
-    """The boxes' overlap, or without a labelled box, how close the limb joints are for the person's size."""
+def _count_outside(people: list[Record], regions: list[Record]) -> int:
+    corners = _corners(people)
+    covered = boxes.shared_areas(corners, _corners(regions)).max(1, initial=0)
+    return int((covered <= _IGNORED_SHARE * boxes.areas(corners)).sum())
+
+
+def _similarity(label: Record, person: Record) -> float:
+    """The boxes' IoU. For a label without a box, how close the limb joints are for the person's size."""
     if "box" in label:
         return boxes.overlaps(_corners([label]), _corners([person])).item()
-    true, found = np.array(label["limbs2d"], float), np.array(person["keypoints"], float)[LIMB_JOINTS]
-    misses = length(found[:, :2] - true)[found[:, 2] > 0]
-    return 1 - np.median(misses) / (0.4 * np.ptp(true, axis=0).max()) if len(misses) >= 4 else 0.0
+    true = np.array(label["limbs2d"], float)
+    found = np.array(person["keypoints"], float)[LIMB_JOINTS]
+    errors = length(found[:, :2] - true)[found[:, 2] > 0]
+    if len(errors) < _MIN_JOINTS:
+        return 0.0
+    size = np.ptp(true, axis=0).max()
+    return 1 - np.median(errors) / (_ZERO_SIMILARITY_ERROR * size)

@@ -10,6 +10,7 @@ from hpe_ros.evaluation.scores import Curve
 
 
 def plot_curves(curves: list[Curve], path: Path) -> None:
+    """Writes one picture with a plot for each curve, two in a row."""
     columns = min(max(len(curves), 1), 2)
     rows = max(math.ceil(len(curves) / columns), 1)
     figure = Figure((5 * columns, 3.5 * rows), constrained_layout=True)
@@ -21,10 +22,11 @@ def plot_curves(curves: list[Curve], path: Path) -> None:
 
 
 def plot_bench(rows: list[dict[str, Any]], path: Path) -> None:
-    """A bar for each case, stacked by stage, with a tick at the slow frames."""
+    """A bar for each case, stacked by stage, with a tick at the 99th percentile."""
     figure = Figure((9, 1.5 + 0.3 * len(rows)), constrained_layout=True)
     axes = figure.add_subplot(xlabel="ms a frame")
-    cases, left = [f"{row['interface']}, {row['size']}, {row['people']} people" for row in rows], [0.0] * len(rows)
+    cases = [f"{row['interface']}, {row['size']}, {row['people']} people" for row in rows]
+    left = [0.0] * len(rows)
     for stage in dict.fromkeys(stage for row in rows for stage in row["stages"]):
         means = [row["stages"].get(stage, {}).get("mean", 0.0) for row in rows]
         axes.barh(cases, means, left=left, label=stage)

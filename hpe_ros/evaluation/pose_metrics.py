@@ -1,58 +1,78 @@
-"""Errors of matched poses, over the 12 limb joints: shoulders, elbows, wrists, hips, knees and ankles."""
+"""PCK, PCKh, PCP, MPJPE, PA-MPJPE, 3DPCK and its AUC, for matched poses.
+
+All are over the 12 limb joints: shoulders, elbows, wrists, hips, knees and ankles.
+"""
 
 import numpy as np
 
 from hpe_ros.common.geometry import length
 from hpe_ros.evaluation.scores import Scores
 
-_SHOULDERS, _HIPS = slice(0, 2), slice(6, 8)
-_PARTS = np.array([(0, 2), (1, 3), (2, 4), (3, 5), (6, 8), (7, 9), (8, 10), (9, 11)])
-_HEAD_A_TRUNK = 0.4  # MPII's head size over the trunk's length, for labels that give no head
-_AUC_LIMITS = np.linspace(0, 0.15, 31)
+_SHOULDERS = slice(0, 2)
+_HIPS = slice(6, 8)
+_PARTS = np.array([(0, 2), (1, 3), (2, 4), (3, 5), (6, 8), (7, 9), (8, 10), (9, 11)])  # the ends of each limb bone
+_HEAD_PER_TRUNK = 0.4  # MPII's head size over the trunk's length, for labels that give no head
+
+# The error up to which each metric counts a joint as correct.
+_PCK_THRESHOLD = 0.1  # of the diagonal of the box around the joints
+_PCKH_THRESHOLD = 0.5  # of the head's size
+_PCP_THRESHOLD = 0.5  # of the bone's length
+_PCK_3D_THRESHOLD = 0.15  # metres
+_AUC_THRESHOLDS = np.linspace(0, _PCK_3D_THRESHOLD, 31)
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # one labelled joint has no size, and is left out
 def score_2d(scores: Scores, found: np.ndarray, true: np.ndarray, head_sizes: np.ndarray) -> None:
-    """Poses are (N, 12, 2), with NaN for a joint that has no label. So is a head size that has none."""
-    trunk = length(true[:, _SHOULDERS].mean(1) - true[:, _HIPS].mean(1))[:, None]
-    misses = length(found - true)
-    by_size = _known(misses / np.hypot(*(np.fmax.reduce(true, 1) - np.fmin.reduce(true, 1)).T)[:, None])
-    by_head = _known(misses / np.where(np.isnan(head_sizes[:, None]), _HEAD_A_TRUNK * trunk, head_sizes[:, None]))
-    if by_size.size and by_head.size:
+    """Adds PCK, PCKh and PCP. Poses are (N, 12, 2) and head sizes (N,), in pixels, with NaN where unlabelled."""
+    errors = length(found - true)
+    extents = np.fmax.reduce(true, 1) - np.fmin.reduce(true, 1)
+    diagonals = np.hypot(extents[:, 0], extents[:, 1])
+    trunks = length(true[:, _SHOULDERS].mean(1) - true[:, _HIPS].mean(1))
+    heads = np.where(np.isnan(head_sizes), _HEAD_PER_TRUNK * trunks, head_sizes)
+    per_diagonal = _finite(errors / diagonals[:, None])
+    per_head = _finite(errors / heads[:, None])
+    if per_diagonal.size and per_head.size:
         scores.add(
-            pck_pct=100 * (by_size <= 0.1).mean(), pckh_pct=100 * (by_head <= 0.5).mean(), pcp_pct=_pcp(misses, true)
+            pck_pct=100 * (per_diagonal <= _PCK_THRESHOLD).mean(),
+            pckh_pct=100 * (per_head <= _PCKH_THRESHOLD).mean(),
+            pcp_pct=_pcp(errors, true),
         )
-        scores.add_share_curve("PCK", "2D error (share of the joints' diagonal)", by_size, 0.25)
+        scores.add_cumulative_curve("PCK", "2D error (share of the joints' diagonal)", per_diagonal, x_max=0.25)
 
 
 def score_3d(scores: Scores, found: np.ndarray, true: np.ndarray) -> None:
-    found, true = (pose - pose[:, _HIPS].mean(1, keepdims=True) for pose in (found, true))
-    misses = length(found - true)
+    """Adds MPJPE, PA-MPJPE, 3DPCK, AUC and PCP, with the mid-hips aligned. Poses are (N, 12, 3), in metres."""
+    found = found - found[:, _HIPS].mean(1, keepdims=True)
+    true = true - true[:, _HIPS].mean(1, keepdims=True)
+    errors = length(found - true)
     scores.add(
-        mpjpe_mm=1000 * misses.mean(),
+        mpjpe_mm=1000 * errors.mean(),
         pa_mpjpe_mm=1000 * length(_procrustes(found, true) - true).mean(),
-        pck150_pct=100 * (misses < 0.15).mean(),
-        auc_pct=100 * (misses[..., None] < _AUC_LIMITS).mean(),
-        pcp3d_pct=_pcp(misses, true),
+        pck150_pct=100 * (errors < _PCK_3D_THRESHOLD).mean(),
+        auc_pct=100 * (errors[..., None] < _AUC_THRESHOLDS).mean(),
+        pcp3d_pct=_pcp(errors, true),
     )
-    scores.add_share_curve("3DPCK", "3D error (mm)", 1000 * misses, 300)
+    scores.add_cumulative_curve("3DPCK", "3D error (mm)", 1000 * errors, x_max=300)
 
 
-def _pcp(misses: np.ndarray, true: np.ndarray) -> float:
-    """A limb is right when both its ends are within half its length."""
-    shares = _known(misses[:, _PARTS].max(2) / (length(true[:, _PARTS[:, 0]] - true[:, _PARTS[:, 1]]) + 1e-9))
-    return 100 * (shares <= 0.5).mean() if shares.size else np.nan
+def _pcp(errors: np.ndarray, true: np.ndarray) -> float:
+    """Percentage of correct parts, in its strict form: both ends of a bone must be close."""
+    bone_lengths = length(true[:, _PARTS[:, 0]] - true[:, _PARTS[:, 1]])
+    per_bone = _finite(errors[:, _PARTS].max(2) / (bone_lengths + 1e-9))
+    return 100 * (per_bone <= _PCP_THRESHOLD).mean() if per_bone.size else np.nan
 
 
 def _procrustes(found: np.ndarray, true: np.ndarray) -> np.ndarray:
-    """`found` after the rotation, scale and shift that bring it closest to `true`."""
+    """Procrustes alignment: `found` after the rotation, scale and shift that bring it closest to `true`."""
     centre = true.mean(1, keepdims=True)
-    found, true = found - found.mean(1, keepdims=True), true - centre
-    left, _, right = np.linalg.svd(found.swapaxes(1, 2) @ true)
-    left[..., 2] *= np.linalg.det(left @ right)[:, None]  # no mirror images
-    turned = found @ left @ right
-    return turned * (turned * true).sum((1, 2), keepdims=True) / (turned**2).sum((1, 2), keepdims=True) + centre
+    true = true - centre
+    found = found - found.mean(1, keepdims=True)
+    u, _, vt = np.linalg.svd(found.swapaxes(1, 2) @ true)
+    u[..., 2] *= np.linalg.det(u @ vt)[:, None]  # Kabsch's correction, which rules out a reflection
+    rotated = found @ u @ vt
+    scale = (rotated * true).sum((1, 2), keepdims=True) / (rotated**2).sum((1, 2), keepdims=True)
+    return scale * rotated + centre
 
 
-def _known(values: np.ndarray) -> np.ndarray:
+def _finite(values: np.ndarray) -> np.ndarray:
     return values[np.isfinite(values)]
