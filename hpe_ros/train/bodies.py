@@ -20,12 +20,15 @@ _PROPORTIONS = {
     "hips": (0.135, 0.09, 0.05),
     "head": (0.088, 0.10, 0.40),
 }
+_CHILD_SHARE = 0.08  # of the bodies have a child's proportions
+_FACE_SIGMA = 0.04  # scatter of the face's points, in head sizes
+_MAX_HEAD_TURN = 1.3  # radians
 _ANKLE_TO_EAR = ("shin", "thigh", "spine", "neck")
 _SIDES = np.array([[0.5], [-0.5]], np.float32)
 
 
 def build_bodies(directions: np.ndarray, random: Randomness) -> np.ndarray:
-    """COCO joints (B, T, 17, 3) around the mid-hip, for bodies of the standard height."""
+    """COCO joints (B, T, 17, 3) in metres from the mid-hip, at the standard height, from directions (B, T, 13, 3)."""
     size = _draw_sizes(random)
 
     def bone(index: int) -> np.ndarray:
@@ -42,15 +45,15 @@ def build_bodies(directions: np.ndarray, random: Randomness) -> np.ndarray:
 
     chest_forward = trunk_axes(directions)[..., 0]
     neck = unit(bone(mocap.NECK) + chest_forward[:, :, None] * (0.12 + 0.12 * random.normal(1, 1)))
-    face = (skeleton.FACE_SHAPE + 0.04 * random.normal(5, 3)) @ _head_axes(directions, chest_forward, random).swapaxes(
-        -1, -2
-    )
+    face_shape = skeleton.FACE_SHAPE + _FACE_SIGMA * random.normal(5, 3)
+    face = face_shape @ _head_axes(directions, chest_forward, random).swapaxes(-1, -2)
     joints[:, :, skeleton.FACE] = chest + neck * size["neck"] + face * size["head"]
     return joints
 
 
 def _draw_sizes(random: Randomness) -> dict[str, np.ndarray]:
-    youth = random.chance(0.08, 1, 1) * random.uniform(0.3, 1.2, 1, 1)
+    """Each bone's length in metres, scaled so that every body has the standard height."""
+    youth = random.chance(_CHILD_SHARE, 1, 1) * random.uniform(0.3, 1.2, 1, 1)
     shares = {
         name: mean * (1 + scatter * random.normal(1, 1).clip(-2.5, 2.5) + child * youth)
         for name, (mean, scatter, child) in _PROPORTIONS.items()
@@ -65,6 +68,6 @@ def _head_axes(directions: np.ndarray, chest_forward: np.ndarray, random: Random
     nod = 0.08 + 0.2 * random.drift(0.5, 4, 1)
     up = unit(directions[:, :, mocap.HEAD_UP] + directions[:, :, mocap.SPINE] + 2 * nod * chest_forward)
     ahead = unit(cross(directions[:, :, mocap.SHOULDER_LINE], up))
-    turn = (random.drift(0.5, 4, 1) * random.uniform(0.1, 0.6, 1)).clip(-1.3, 1.3)
+    turn = (random.drift(0.5, 4, 1) * random.uniform(0.1, 0.6, 1)).clip(-_MAX_HEAD_TURN, _MAX_HEAD_TURN)
     forward = ahead * np.cos(turn) + cross(up, ahead) * np.sin(turn)
     return columns(forward, cross(up, forward), up)

@@ -1,9 +1,9 @@
-"""Checkpoints as plain arrays: torch's own format is a pickle, and loading one can run code."""
+"""Training checkpoints in torch's format. They are loaded with `weights_only`, so that a file can't run code."""
 
-import zipfile
+import io
+import pickle
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from hpe_ros.common.files import atomic
@@ -13,43 +13,28 @@ from hpe_ros.errors import HpeError
 def save_checkpoint(
     path: Path, recipe: str, losses: list[float], network: torch.nn.Module, optimiser: torch.optim.Optimizer
 ) -> None:
-    arrays = {f"network/{name}": value.cpu().numpy() for name, value in network.state_dict().items()}
-    for index, state in optimiser.state_dict()["state"].items():
-        arrays |= {f"optimiser/{index}/{name}": value.cpu().numpy() for name, value in state.items()}
+    """`recipe` describes the data and options, so that no other run resumes from this one."""
+    state = {"recipe": recipe, "losses": losses, "network": network.state_dict(), "optimiser": optimiser.state_dict()}
+    buffer = io.BytesIO()  # torch's own writer would hide the cause of a full disk
+    torch.save(state, buffer)
     with atomic(path) as scratch:
-        np.savez(scratch, recipe=recipe, losses=losses, **arrays)
+        scratch.write_bytes(buffer.getvalue())
 
 
 def resume(path: Path, recipe: str, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> list[float]:
-    """Returns the losses so far, one a step."""
+    """Loads the checkpoint, if there is one, into `network` and `optimiser`. Returns the loss of each step so far."""
     if not path.exists():
         return []
     try:
-        with np.load(path) as file:
-            arrays = dict(file)
-        if str(arrays["recipe"]) != recipe:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        if state["recipe"] != recipe:
             raise HpeError(
-                f"{path} is from a run with other data or options: {arrays['recipe']}. "
+                f"{path} is from a run with other data or options: {state['recipe']}. "
                 "Delete it, or choose another --output."
             )
-        network.load_state_dict(
-            {
-                key.removeprefix("network/"): torch.from_numpy(a)
-                for key, a in arrays.items()
-                if key.startswith("network/")
-            }
-        )
-        state: dict[int, dict] = {}
-        parameters = optimiser.param_groups[0]["params"]
-        for key, array in arrays.items():
-            if key.startswith("optimiser/"):
-                _, index, name = key.split("/")
-                value = torch.from_numpy(array)
-                # The fused optimiser needs each moment laid out in memory as its parameter is.
-                state.setdefault(int(index), {})[name] = (
-                    torch.empty_like(parameters[int(index)]).copy_(value) if value.ndim else value
-                )
-        optimiser.load_state_dict({"state": state, "param_groups": optimiser.state_dict()["param_groups"]})
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
-        raise HpeError(f"The checkpoint {path} is damaged ({error}). Delete it to start afresh.") from error
-    return arrays["losses"].tolist()
+        network.load_state_dict(state["network"])
+        optimiser.load_state_dict(state["optimiser"])
+        return state["losses"]
+    except (OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError, pickle.UnpicklingError) as error:
+        # torch's own message advises turning `weights_only` off.
+        raise HpeError(f"The checkpoint {path} is damaged or unreadable. Delete it to start afresh.") from error

@@ -15,7 +15,9 @@ def to_onnx(
     outputs: list[str],
     any_batch: bool = False,
 ) -> onnx.ModelProto:
-    file, axes = io.BytesIO(), {name: {0: "batch"} for name in inputs + outputs} if any_batch else None
+    """Traces `network` on `example`. The graph has the example's shapes, except for the first axis with `any_batch`."""
+    file = io.BytesIO()
+    axes = {name: {0: "batch"} for name in inputs + outputs} if any_batch else None
     with warnings.catch_warnings():
         # This exporter warns that it is the older one; the newer needs another package.
         warnings.simplefilter("ignore")

@@ -13,21 +13,37 @@ from hpe_ros.train.detector_noise import observe
 from hpe_ros.train.motions import Motions
 from hpe_ros.train.randomness import Randomness
 
-STEPS = 12
-_HIP_HEIGHT = 0.9
+STEPS = 12  # frames in a sequence
+_HIP_HEIGHT = 0.9  # metres
+
+# What the lifter must cope with. A wider range serves more cameras, and each a little worse.
+_FRAME_RATES = (4.5, 65)  # Hz
+_SPARSE_INTERVALS = (0.1, 0.3)  # seconds
+_GAP_SHARE = 0.02  # of the frames come after a gap
+_MEAN_GAP = 0.4  # seconds
+_MAST_SHARE = 0.2
+_MAST_HEIGHTS = (2.2, 9)  # metres
+_ROBOT_HEIGHTS = (0.3, 2.2)  # metres
+_USUAL_DISTANCE_SHARE = 0.75
+_USUAL_DISTANCES = (1.8, 10)  # metres along the floor
+_ALL_DISTANCES = (0.7, 40)
+_MIN_DISTANCE = 0.6
+_OVERCONFIDENT_SHARE = 0.12  # of the sequences have an up that is worse than its stated sigma
+_OVERCONFIDENCE = 2.2  # by this factor
 
 
 class Sequences(NamedTuple):
     """Arrays shaped (B, T, ...). The targets are in each frame's virtual camera."""
 
-    features: np.ndarray
-    elapsed: np.ndarray
-    joints: np.ndarray
-    up: np.ndarray
-    usable: np.ndarray
+    features: np.ndarray  # the lifter's input
+    elapsed: np.ndarray  # seconds since the frame before
+    joints: np.ndarray  # (B, T, 17, 3) metres
+    up: np.ndarray  # (B, T, 3) unit vectors
+    usable: np.ndarray  # whether enough joints are seen
 
 
 def draw_sequences(motions: Motions, rng: np.random.Generator, count: int) -> Sequences:
+    """`count` new sequences of STEPS frames, each with its own body, motion, camera and detector."""
     elapsed = _frame_intervals(rng, count)
     random = Randomness(rng, np.cumsum(elapsed, 1) - elapsed[:, :1])
     camera_axes, distance = _cameras(random)
@@ -52,20 +68,23 @@ def draw_sequences(motions: Motions, rng: np.random.Generator, count: int) -> Se
 
 def _frame_intervals(rng: np.random.Generator, count: int) -> np.ndarray:
     """5 to 60 Hz. Half the sequences start sparsely, so that a few steps teach the slow memories too."""
-    period = np.exp(rng.uniform(np.log(1 / 65), np.log(1 / 4.5), (count, 1)))
+    slowest, fastest = _FRAME_RATES
+    period = np.exp(rng.uniform(np.log(1 / fastest), np.log(1 / slowest), (count, 1)))
     sparse = np.arange(STEPS) < rng.integers(3, 8, (count, 1)) * (rng.random((count, 1)) < 0.5)
-    elapsed = np.where(sparse, rng.uniform(0.1, 0.3, (count, STEPS)), period)
-    missed = rng.random((count, STEPS)) < 0.02
-    return (elapsed + missed * rng.exponential(0.4, (count, STEPS))).astype(np.float32)
+    elapsed = np.where(sparse, rng.uniform(*_SPARSE_INTERVALS, (count, STEPS)), period)
+    missed = rng.random((count, STEPS)) < _GAP_SHARE
+    return (elapsed + missed * rng.exponential(_MEAN_GAP, (count, STEPS))).astype(np.float32)
 
 
 def _cameras(random: Randomness) -> tuple[np.ndarray, np.ndarray]:
     """Cameras that look at the hips, from knee height to a mast: their axes and distance."""
-    on_mast = random.chance(0.2)
-    height = np.where(on_mast, random.log_uniform(2.2, 9), random.uniform(0.3, 2.2)) - _HIP_HEIGHT
-    reach = np.where(random.chance(0.75), random.log_uniform(1.8, 10), random.log_uniform(0.7, 40))
+    on_mast = random.chance(_MAST_SHARE)
+    height = np.where(on_mast, random.log_uniform(*_MAST_HEIGHTS), random.uniform(*_ROBOT_HEIGHTS)) - _HIP_HEIGHT
+    usual = random.chance(_USUAL_DISTANCE_SHARE)
+    reach = np.where(usual, random.log_uniform(*_USUAL_DISTANCES), random.log_uniform(*_ALL_DISTANCES))
+    # Over the sequence, the camera moves nearer or further and circles the person, at about walking speed.
     reach = reach * np.exp(0.25 * random.normal() * random.times / np.maximum(reach / 3, 1))
-    reach = np.maximum(reach, 0.6)
+    reach = np.maximum(reach, _MIN_DISTANCE)
     azimuth = random.uniform(0, 2 * np.pi) + random.normal() * random.times * 0.6 / np.maximum(reach, 2)
     depression = np.arctan2(height, reach)
     level = np.cos(depression)
@@ -77,6 +96,7 @@ def _cameras(random: Randomness) -> tuple[np.ndarray, np.ndarray]:
 def _assumed_up(true_up: np.ndarray, random: Randomness) -> tuple[np.ndarray, np.ndarray]:
     """Gravity as the pipeline believes it, and how sure it is. Cameras are pitched more often than rolled."""
     sigma = random.log_uniform(KNOWN_UP_SIGMA / 2, UNKNOWN_UP_SIGMA * 1.5).clip(KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA)
-    spread = sigma * np.where(random.chance(0.12), 2.2, 1) * (1, 0, 0.3) + (0, 0, 0.015)
+    true_sigma = sigma * np.where(random.chance(_OVERCONFIDENT_SHARE), _OVERCONFIDENCE, 1)
+    spread = true_sigma * (1, 0, 0.3) + (0, 0, 0.015)  # radians of pitch, yaw and roll
     turn = Rotation.from_rotvec(spread * random.normal(3)[:, 0]).as_matrix()
     return true_up @ turn.swapaxes(1, 2).astype(np.float32), sigma

@@ -1,6 +1,6 @@
-"""The lifting network: a residual MLP with fading memories of the person's past.
+"""The lifting network: a residual MLP with exponential moving averages of the person's past.
 
-The memories fade with elapsed time, not with frames, so one network serves every frame rate. They are
+These memories decay with elapsed time, not with frames, so one network serves every frame rate. They are
 weighted means, so they stay bounded however long a track lives.
 """
 
@@ -12,12 +12,22 @@ from hpe_ros.lift import virtual_camera
 from hpe_ros.lift.lifter import MEMORY_SHAPE
 
 WIDTH = 320
-MEMORY_SECONDS = (0.06, 0.2, 0.7, 3.0)
+MEMORY_SECONDS = (0.06, 0.2, 0.7, 3.0)  # time constants
 MEMORY_WIDTH = MEMORY_SHAPE[1]  # the last channel is the total weight of what was remembered
-_LONGEST_FRAME = 0.2  # a frame after a gap holds no more evidence than any other
+_LONGEST_FRAME = 0.2  # seconds; a frame after a gap holds no more evidence than any other
+_EMPTY_WEIGHT = 0.01  # makes an empty memory read as zero
+_WEIGHT_GAIN = 4  # brings a memory's weight to the scale of its other channels
+
+# The head starts at zero and its outputs stay near 1, so these give each its typical size.
+_SHIFT_UNIT = 0.3  # metres
+_TYPICAL_SPREAD = 0.5  # metres, of a body's keypoints about their middle
+_LOG_SIZE_UNIT = 0.5
+_TYPICAL_ERROR = 0.05
 
 
 class Residual(nn.Module):
+    """A pre-norm residual block of two linear layers."""
+
     def __init__(self) -> None:
         super().__init__()
         self.branch = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH))
@@ -27,6 +37,8 @@ class Residual(nn.Module):
 
 
 class LifterNetwork(nn.Module):
+    """Encodes a frame's keypoints, reads the memories of earlier frames, and decodes the pose."""
+
     seconds: Tensor
 
     def __init__(self) -> None:
@@ -42,7 +54,10 @@ class LifterNetwork(nn.Module):
         nn.init.zeros_(self.head.weight)
 
     def forward(self, features: Tensor, elapsed: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
-        """One frame for N people: joints, up, errors, and the memory for the next frame."""
+        """One frame for N people: joints (N, 17, 3), up (N, 3), errors (N, 19), and the memory for the next frame.
+
+        `features` come from `lifter_features`, `elapsed` (N,) is in seconds, and `memory` starts at zero.
+        """
         encoded, entry, kept = self._encode(features, elapsed)
         past = memory * kept
         return *self._decode(features, encoded, past), past + entry
@@ -51,13 +66,15 @@ class LifterNetwork(nn.Module):
         """`forward` over (B, T) frames from an empty memory, without the memory."""
         encoded, entries, kept = self._encode(features, elapsed)
         entries = entries * usable[..., None, None]
-        memory, pasts = torch.zeros_like(entries[:, 0]), []
+        memory = torch.zeros_like(entries[:, 0])
+        pasts = []
         for entry, share in zip(entries.unbind(1), kept.unbind(1), strict=True):
             pasts.append(memory * share)
             memory = pasts[-1] + entry
         return self._decode(features, encoded, torch.stack(pasts, 1))
 
     def _encode(self, features: Tensor, elapsed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The encoded frame, what it adds to each memory, and the share of each memory that is kept."""
         encoded = self.encoder(self.embed(features))
         written = self.write(encoded).float().reshape(*features.shape[:-1], len(MEMORY_SECONDS), MEMORY_WIDTH)
         rate = elapsed[..., None, None] / self.seconds
@@ -70,14 +87,14 @@ class LifterNetwork(nn.Module):
         The errors are each joint's in metres, the distance's as a ratio, and the mid-hip's sideways in metres.
         """
         weight = past[..., -1:]
-        recalled = torch.cat([past[..., :-1] / (weight + 0.01), 4 * weight], -1).flatten(-2)
+        recalled = torch.cat([past[..., :-1] / (weight + _EMPTY_WEIGHT), _WEIGHT_GAIN * weight], -1).flatten(-2)
         hidden = self.decoder(encoded + self.read(recalled))
         with torch.autocast("cpu", enabled=False):
             shift, size, up, errors = self.head(hidden.float()).split([3 * JOINT_COUNT, 1, 3, JOINT_COUNT + 2], -1)
-        shift = 0.3 * shift.reshape(*features.shape[:-1], JOINT_COUNT, 3)
+        shift = _SHIFT_UNIT * shift.reshape(*features.shape[:-1], JOINT_COUNT, 3)
         points = features[..., virtual_camera.POINTS].reshape(*features.shape[:-1], JOINT_COUNT, 2)
         # Seen joints start on their rays, so the network only has to learn depths and corrections.
         spread = features[..., virtual_camera.SPREAD, None, None]
-        depth = 0.5 * torch.exp(0.5 * size)[..., None] / spread + shift[..., 2:]
+        depth = _TYPICAL_SPREAD * torch.exp(_LOG_SIZE_UNIT * size)[..., None] / spread + shift[..., 2:]
         joints = torch.cat([points * spread * depth + shift[..., :2], depth], -1)
-        return joints, nn.functional.normalize(up, dim=-1), 0.05 * torch.exp(errors)
+        return joints, nn.functional.normalize(up, dim=-1), _TYPICAL_ERROR * torch.exp(errors)

@@ -18,7 +18,11 @@ LEGS = slice(THIGHS.start, SHINS.stop)
 CMU_RATE_HZ = 12.0
 HELD_OUT_EVERY = 8  # subjects whose number is a multiple of this are never trained on
 
-_FILE_SHOULDERS, _FILE_HIPS = [4, 8], [12, 16]
+_WALKING_SPEEDS = (0.7, 2.0)  # m/s
+
+# Joint numbers in the file. The bones are the directions from HEAD_UP on, each from one joint to another.
+_FILE_SHOULDERS = [4, 8]
+_FILE_HIPS = [12, 16]
 _FILE_BONES = np.array(
     [(2, 3), (8, 4), (16, 12), (4, 5), (8, 9), (5, 6), (9, 10), (12, 13), (16, 17), (13, 14), (17, 18)]
 )
@@ -30,13 +34,14 @@ class Mocap:
     """Clips laid end to end, in a frame with z up."""
 
     names: np.ndarray
-    starts: np.ndarray
-    lengths: np.ndarray
+    starts: np.ndarray  # each clip's first frame
+    lengths: np.ndarray  # each clip's number of frames
     directions: np.ndarray  # (frames, 13, 3)
     hips: np.ndarray  # (frames, 3) mid-hip, metres
 
     @staticmethod
     def load(path: Path) -> "Mocap":
+        """Reads the .npz file that docs/lifter.md describes."""
         try:
             with np.load(path) as file:
                 names, lengths = file["names"], file["lengths"].astype(int)
@@ -56,12 +61,12 @@ class Mocap:
 
     def frame_weights(self, clips: np.ndarray) -> np.ndarray:
         """How often to draw each frame of the chosen clips: rare postures and walking count extra."""
-        height = self.directions[..., 2]
+        height = self.directions[..., 2]  # 1 for a bone that points up, and -1 for one that hangs down
         lying = height[:, SPINE] < 0.4
         sitting = (height[:, THIGHS].min(1) > -0.5) & ~lying
         reaching = (height[:, UPPER_ARMS] + height[:, FOREARMS]).max(1) > 0.3
         speed = length(np.gradient(self.hips[:, :2], axis=0)) * CMU_RATE_HZ
-        walking = (speed > 0.7) & (speed < 2.0) & (height[:, SPINE] > 0.95)
+        walking = (speed > _WALKING_SPEEDS[0]) & (speed < _WALKING_SPEEDS[1]) & (height[:, SPINE] > 0.95)
         return (1.0 + 0.5 * lying + sitting + reaching + 1.5 * walking) * np.repeat(clips, self.lengths)
 
     def resample(self, values: np.ndarray, clips: np.ndarray, frames: np.ndarray) -> np.ndarray:

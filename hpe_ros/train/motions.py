@@ -7,18 +7,33 @@ from hpe_ros.common.geometry import columns, cross, unit
 from hpe_ros.train.mocap import ARMS, CMU_RATE_HZ, HIP_LINE, LEGS, SHOULDER_LINE, SPINE, Mocap
 from hpe_ros.train.randomness import Randomness
 
+# The share of sequences that get each change. More makes that pose better, and everyday ones worse.
+_BORROWED_ARMS_SHARE = 0.15  # the arms of another clip
+_HELD_ARMS_SHARE = 0.2
+_WAVING_SHARE = 0.07
+_EACH_ARM_SHARE = 0.65  # of those with held or waving arms
+_SEATED_SHARE = 0.08
+_LYING_SHARE = 0.06
+_STILL_SHARE = 0.08
+
+_PLAYBACK_SPEEDS = (0.7, 1.3)
+_DIRECTION_SIGMA = 0.04  # radians by which a bone is turned throughout a sequence
+_UPRIGHT_COSINE = 0.9  # of the spine's tilt; only upright bodies are seated or laid down
+
 _OTHER_SIDE = [0, 1, 2, 3, 4, 6, 5, 8, 7, 10, 9, 12, 11]
 _RIGHT_SIDE = np.array([[1, 1, 1], [1, -1, 1]] * 2, np.float32)
 
 
 def trunk_axes(directions: np.ndarray, line: int = SHOULDER_LINE) -> np.ndarray:
-    """Forward, left and up as columns."""
+    """Forward, left and up as columns (..., 3, 3), from directions (..., 13, 3) and the shoulder or hip line."""
     up = directions[..., SPINE, :]
     forward = unit(cross(directions[..., line, :], up))
     return columns(forward, cross(up, forward), up)
 
 
 class Motions:
+    """An endless supply of motions from the clips that the mask `clips` chooses."""
+
     def __init__(self, mocap: Mocap, clips: np.ndarray) -> None:
         self._mocap = mocap
         self._cumulative = np.cumsum(mocap.frame_weights(clips))
@@ -26,24 +41,24 @@ class Motions:
     def draw(self, random: Randomness) -> np.ndarray:
         """Bone directions (B, T, 13, 3) at the batch's times."""
         directions = self._recorded(random)
-        upright = directions[:, :, SPINE, 2].min(1, keepdims=True) > 0.9
+        upright = directions[:, :, SPINE, 2].min(1, keepdims=True) > _UPRIGHT_COSINE
         donor = self._recorded(random)
         borrowed = donor[:, :, ARMS] @ trunk_axes(donor)
-        _graft(directions, ARMS, borrowed, random.chance(0.15, 1), SHOULDER_LINE)
-        _graft(directions, ARMS, _held_arms(random), _some_sides(random, 0.2), SHOULDER_LINE)
-        _graft(directions, ARMS, _waving_arms(random), _some_sides(random, 0.07), SHOULDER_LINE)
-        _graft(directions, LEGS, _seated_legs(random), upright[..., None] & random.chance(0.08, 1), HIP_LINE)
-        _lay_down(directions, np.flatnonzero(upright & random.chance(0.06)), random)
+        _graft(directions, ARMS, borrowed, random.chance(_BORROWED_ARMS_SHARE, 1), SHOULDER_LINE)
+        _graft(directions, ARMS, _held_arms(random), _some_sides(random, _HELD_ARMS_SHARE), SHOULDER_LINE)
+        _graft(directions, ARMS, _waving_arms(random), _some_sides(random, _WAVING_SHARE), SHOULDER_LINE)
+        _graft(directions, LEGS, _seated_legs(random), upright[..., None] & random.chance(_SEATED_SHARE, 1), HIP_LINE)
+        _lay_down(directions, np.flatnonzero(upright & random.chance(_LYING_SHARE)), random)
         mirrored = np.flatnonzero(random.chance(0.5))
         directions[mirrored] = directions[mirrored][:, :, _OTHER_SIDE] * np.array([1, -1, 1], np.float32)
         directions[mirrored, :, SHOULDER_LINE : HIP_LINE + 1] *= -1
-        return unit(directions + 0.04 * random.normal(directions.shape[2], 3))
+        return unit(directions + _DIRECTION_SIGMA * random.normal(directions.shape[2], 3))
 
     def _recorded(self, random: Randomness) -> np.ndarray:
         mocap = self._mocap
         middles = np.searchsorted(self._cumulative, random.rng.random(random.count) * self._cumulative[-1])
         clips = np.searchsorted(mocap.starts, middles, side="right") - 1
-        pace = np.where(random.chance(0.08), 0.0, random.uniform(0.7, 1.3)) * CMU_RATE_HZ
+        pace = np.where(random.chance(_STILL_SHARE), 0.0, random.uniform(*_PLAYBACK_SPEEDS)) * CMU_RATE_HZ
         offsets = (random.times - random.times[:, -1:] / 2) * pace
         first = (middles - mocap.starts[clips])[:, None] + offsets[:, :1]
         room = np.maximum(mocap.lengths[clips, None] - 1 - 2 * offsets[:, -1:], 0)
@@ -52,12 +67,13 @@ class Motions:
 
 
 def _graft(directions: np.ndarray, limbs: slice, local: np.ndarray, chosen: np.ndarray, line: int) -> None:
+    """Replaces the chosen limbs by `local`, which is in the trunk's frame."""
     placed = local @ trunk_axes(directions, line).swapaxes(-1, -2)
     directions[:, :, limbs] = np.where(chosen[..., None], placed, directions[:, :, limbs])
 
 
 def _some_sides(random: Randomness, probability: float) -> np.ndarray:
-    return np.tile(random.chance(probability, 1) & random.chance(0.65, 2), 2)
+    return np.tile(random.chance(probability, 1) & random.chance(_EACH_ARM_SHARE, 2), 2)
 
 
 def _limbs(random: Randomness, upper: tuple, lower: tuple, scatter: tuple[float, float]) -> np.ndarray:

@@ -30,19 +30,31 @@ from hpe_ros.train.selecsls import PoseNetwork
 from hpe_ros.train.teacher import label_recordings
 
 _CHECKPOINT_SECONDS = 60.0
-_WARM_UP_SHARE = 0.03
+_INPUT_MULTIPLE = 32  # pixels: the trunk's largest stride
+_CROP_IN_PEOPLE = 2.5  # the default crop's side, in median person sizes; larger gives more context and slower steps
+
+# The learning rate is trapezoidal: it rises, holds, and falls to zero.
+_WARM_UP_SHARE = 0.03  # of the steps
+_DECAY_SLOPE = 1.5  # it falls over the last 1 / 1.5 of the steps
+_WEIGHT_DECAY = 0.03  # more overfits less, and learns one scene more slowly
+_MAX_GRADIENT_NORM = 10.0  # limits the harm of one bad batch
 
 
 def train_pose(
     data: list[str], folder: Path | None, output: Path, options: TrainingSettings, sources: SourceSettings
 ) -> dict:
-    """Work files go in a folder beside `output`. Returns the new network's figures, and its teacher's."""
+    """Trains a network, writes it to `output`, and returns its figures and its teacher's.
+
+    `data` is one COCO labels file, whose images are in `folder`, or any number of recordings for the teacher to label.
+    Work files go in a folder beside `output`, and a second run resumes from them.
+    """
     work = output.with_suffix(".training")
     labelled = Path(data[0]).suffix.lower() == ".json"
     if labelled and len(data) > 1:
         raise HpeError("Give one label file, or any number of recordings.")
     label_file = Path(data[0]) if labelled else _model_labels(data, options, sources, work)
-    labels, content = read_coco_labels(label_file, folder), read_json(label_file)
+    labels = read_coco_labels(label_file, folder)
+    content = read_json(label_file)
     training, validation = _split(pictures_of(labels), content["images"], options)
     size, crop = _sizes(training, validation, options)
     work.mkdir(exist_ok=True)
@@ -57,6 +69,8 @@ def train_pose(
 
 
 def export(network: PoseNetwork, size: tuple[int, int], name: str) -> onnx.ModelProto:
+    """The network and its decoder as one graph, for an input of `size` (width, height). `name` is the trunk's."""
+
     class Decoding(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
@@ -71,14 +85,13 @@ def export(network: PoseNetwork, size: tuple[int, int], name: str) -> onnx.Model
 
 
 def _model_labels(data: list[str], options: TrainingSettings, sources: SourceSettings, work: Path) -> Path:
+    """The teacher's labels file. It is made once for each combination of recordings and options."""
     teacher = Settings(options.teacher or Settings.model)
     files = [(Path(name).resolve(), Path(name).stat().st_mtime_ns) if Path(name).exists() else name for name in data]
     folder = work / f"labels-{hashlib.sha256(repr((files, teacher, sources, options.frames)).encode()).hexdigest()[:8]}"
-    return (
-        folder / "labels.json"
-        if (folder / "labels.json").exists()
-        else label_recordings(data, teacher, sources, folder, options.frames)
-    )
+    if (folder / "labels.json").exists():
+        return folder / "labels.json"
+    return label_recordings(data, teacher, sources, folder, options.frames)
 
 
 def _split(
@@ -102,49 +115,59 @@ def _sizes(
     training: list[Picture], validation: list[Picture], options: TrainingSettings
 ) -> tuple[tuple[int, int], int]:
     """The network's input and the crops' side. Decoding every picture also refuses a bad one before training."""
-    extents, people = [], []
+    extents, person_sizes = [], []
     for picture in tqdm(training + validation, "checking", unit="picture", delay=1):
         extent = np.array(read_image(picture.file, images.decode_colour).shape[1::-1])
-        extents.append(extent * (zoom := min(options.side / extent.max(), 1)))
-        people += (boxes.sizes(picture.labels.boxes).max(1) * zoom).tolist()
-    width, height = (32 * max(math.ceil(side / 32 - 0.25), 2) for side in np.max(extents, 0))
-    crop = options.crop or min(2.5 * float(np.median(people)), max(width, height))
-    return (width, height), 32 * max(round(crop / 32), 3)
+        zoom = min(options.side / extent.max(), 1)
+        extents.append(extent * zoom)
+        person_sizes += (boxes.sizes(picture.labels.boxes).max(1) * zoom).tolist()
+    # A side is rounded up, unless it is within a quarter of a step above a multiple.
+    width, height = (_INPUT_MULTIPLE * max(math.ceil(side / _INPUT_MULTIPLE - 0.25), 2) for side in np.max(extents, 0))
+    crop = options.crop or min(_CROP_IN_PEOPLE * float(np.median(person_sizes)), max(width, height))
+    return (width, height), _INPUT_MULTIPLE * max(round(crop / _INPUT_MULTIPLE), 3)
+
+
+def _has_bfloat16(device: str) -> bool:
+    """Without hardware for it, bfloat16 is emulated and many times slower."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
+def _learning_rate(step: int, options: TrainingSettings) -> float:
+    done = (step + 1) / (options.steps + 1)
+    return options.learning_rate * min(done / _WARM_UP_SHARE, 1, _DECAY_SLOPE * (1 - done))
 
 
 def _fit(batches: Batches, options: TrainingSettings, work: Path, recipe: str) -> PoseNetwork:
+    """AdamW in mixed precision, from the last checkpoint if there is one."""
     torch.manual_seed(options.seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     network = PoseNetwork(options.size).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, fused=True)
-    checkpoint, saved = work / "checkpoint.npz", time.monotonic()
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+    checkpoint = work / "checkpoint.pt"
     losses = resume(checkpoint, recipe, network, optimiser)
     workers = max(len(os.sched_getaffinity(0)) - 1, 0) if device == "cuda" else 0
     loader = torch.utils.data.DataLoader(batches, None, sampler=range(len(losses), options.steps), num_workers=workers)  # type: ignore[arg-type,var-annotated]
-    # Without hardware for it, bfloat16 is emulated and many times slower.
-    mixed = (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if device == "cuda"
-        else "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-    )
+    mixed_precision = _has_bfloat16(device)
+    saved_at = time.monotonic()
     with tqdm(loader, "training", options.steps, unit="step", initial=len(losses), mininterval=2) as progress:
         for batch in progress:
             crops, targets, weights = (part.to(device) for part in batch)
-            done = (len(losses) + 1) / (options.steps + 1)
-            optimiser.param_groups[0]["lr"] = options.learning_rate * min(done / _WARM_UP_SHARE, 1, 1.5 * (1 - done))
-            with torch.autocast(device, torch.bfloat16, enabled=mixed):
+            optimiser.param_groups[0]["lr"] = _learning_rate(len(losses), options)
+            with torch.autocast(device, torch.bfloat16, enabled=mixed_precision):
                 maps = network(crops.permute(0, 3, 1, 2).float())
             loss = pose_maps.loss(maps.float().contiguous(), targets, weights)
             optimiser.zero_grad()
             loss.backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 10.0)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
             optimiser.step()
             losses.append(loss.item())
             if not math.isfinite(losses[-1]):
                 raise HpeError(f"The loss blew up at step {len(losses)}. Lower --learning-rate.")
             progress.set_postfix(loss=f"{np.mean(losses[-50:]):.3f}", refresh=False)
-            if time.monotonic() - saved > _CHECKPOINT_SECONDS or len(losses) == options.steps:
+            if time.monotonic() - saved_at > _CHECKPOINT_SECONDS or len(losses) == options.steps:
                 save_checkpoint(checkpoint, recipe, losses, network, optimiser)
                 plot_losses(losses, work / "loss.png")
-                saved = time.monotonic()
+                saved_at = time.monotonic()
     return network

@@ -21,12 +21,14 @@ from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 from hpe_ros.train.pose_data import Picture
 
-_SAMPLES = 6
-_MIN_SCORE = 0.05
+_SAMPLES = 6  # pictures that are saved with their skeletons
+_MIN_SCORE = 0.05  # AP needs the weak detections too
+_LOSS_POINTS = 300  # in the plot, each the mean of its steps
 
 
 def plot_losses(losses: list[float], path: Path) -> None:
-    groups = np.array_split(np.c_[np.arange(1, len(losses) + 1), losses], min(len(losses), 300))
+    """Writes a picture of the loss against the step."""
+    groups = np.array_split(np.c_[np.arange(1, len(losses) + 1), losses], min(len(losses), _LOSS_POINTS))
     steps, means = np.array([group.mean(0) for group in groups]).T
     plot_curves([Curve("Training loss", "step", "loss, log10", steps, np.log10(means))], path)
 
@@ -40,7 +42,10 @@ def compare(
     teacher_ms: float | None,
     work: Path,
 ) -> dict:
-    """`teacher_ms` is given where the labels are the teacher's own; accuracy is then agreement with it."""
+    """The accuracy and milliseconds per frame of the student and the teacher on `pictures`.
+
+    `teacher_ms` is given where the labels are the teacher's own; accuracy is then agreement with it.
+    """
     chosen = {picture.id: picture.file for picture in pictures}
     part = replace(labels, files=chosen, people=[person for person in labels.people if person["image_id"] in chosen])
     report: dict = {
@@ -56,7 +61,9 @@ def compare(
 
 
 def _figures(labels: CocoLabels, model: str, samples: Path | None) -> dict[str, float]:
-    pipeline, found, seconds = Pipeline(Settings(model, min_score=_MIN_SCORE)), [], []
+    pipeline = Pipeline(Settings(model, min_score=_MIN_SCORE))
+    found = []
+    seconds = []
     for index, (image_id, file) in enumerate(labels.files.items()):
         image = read_image(file, images.decode_colour)
         started = time.perf_counter()

@@ -11,7 +11,7 @@ SIZES = {
     "medium": ((32, 48), ((64, 2), (128, 3), (192, 2)), 96),
     "large": ((32, 64), ((128, 3), (256, 4), (384, 2)), 128),
 }
-_RARE = -4.0  # the heat maps' first logit: nearly every cell is empty
+_HEAT_PRIOR_LOGIT = -4.0  # the heat maps' initial bias, as for any focal loss: nearly every cell is empty
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module:
@@ -37,6 +37,8 @@ class Block(nn.Module):
 
 
 class Level(nn.Module):
+    """The blocks at one stride. The first halves the resolution, and feeds each later one by a long-range skip."""
+
     def __init__(self, inputs: int, width: int, blocks: int) -> None:
         super().__init__()
         self.first = Block(inputs, width, first=True)
@@ -50,6 +52,8 @@ class Level(nn.Module):
 
 
 class Trunk(nn.Module):
+    """Images (B, 3, H, W) to features at strides 8, 16 and 32. `size` is a key of SIZES."""
+
     def __init__(self, size: str) -> None:
         super().__init__()
         stem, levels, _ = SIZES[size]
@@ -67,18 +71,22 @@ class Trunk(nn.Module):
 
 
 class PoseNetwork(nn.Module):
-    """BGR from 0 to 255, with sides that are multiples of 32, to the maps of `pose_maps`."""
+    """The trunk, a feature pyramid (FPN) down to stride 8, and a head that gives the maps of `pose_maps`.
+
+    Its input is BGR (B, 3, H, W) from 0 to 255, with sides that are multiples of 32.
+    """
 
     def __init__(self, size: str) -> None:
         super().__init__()
-        self.trunk, width = Trunk(size), SIZES[size][2]
+        _, _, width = SIZES[size]
+        self.trunk = Trunk(size)
         self.sides = nn.ModuleList(_convolution(inputs, width, 1) for inputs in self.trunk.widths)
         self.blend = _convolution(width, width, 3)
         self.maps = nn.Conv2d(width, CHANNELS, 1)
         assert self.maps.bias is not None
         nn.init.normal_(self.maps.weight, std=0.01)
         nn.init.zeros_(self.maps.bias)
-        nn.init.constant_(self.maps.bias[HEAT], _RARE)
+        nn.init.constant_(self.maps.bias[HEAT], _HEAT_PRIOR_LOGIT)
 
     def forward(self, image: Tensor) -> Tensor:
         # The first layer's batch norm takes care of the pixels' range.

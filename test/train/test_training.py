@@ -94,9 +94,9 @@ def test_a_network_learns_from_a_recording_resumes_and_finds_its_people(sample_i
         patch.setattr(pose, "_CHECKPOINT_SECONDS", 1.0)
         patch.setattr(pose, "save_checkpoint", stop_after_saving)
         assert main(command) == 130
-    done = np.load("pose.training/checkpoint.npz")["losses"]
+    done = torch.load("pose.training/checkpoint.pt", weights_only=True)["losses"]
     assert main(command) == 0
-    assert np.load("pose.training/checkpoint.npz")["losses"][: len(done)].tolist() == done.tolist()
+    assert torch.load("pose.training/checkpoint.pt", weights_only=True)["losses"][: len(done)] == done
     report = json.loads(capsys.readouterr().out)
     assert report["measured on"] == "2 held-back pictures, model-labelled"
     assert {"ap", "ms_a_frame"} <= report["pose.onnx"].keys() & report["teacher"].keys()
