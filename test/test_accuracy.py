@@ -1,4 +1,7 @@
-"""Fails when a figure falls behind the committed one. HPE_RECORD_FIGURES=1 commits the present figures instead."""
+"""Fails when a figure falls behind the one in accuracy.json.
+
+HPE_RECORD_FIGURES=1 writes the present figures there instead, and leaves the docs to test_docs.py.
+"""
 
 import json
 import os
@@ -50,18 +53,16 @@ def dimmed(source, brightness):
 def holds(name, figures):
     committed = json.loads(COMMITTED.read_text())
     figures = {key: round(float(value), 3) for key, value in figures.items() if key in SLACK}
-    if os.environ.get("HPE_RECORD_FIGURES"):
+    if os.environ.get("HPE_RECORD_FIGURES") == "1":
         committed[name] = figures
-        COMMITTED.write_text(
-            "{\n" + ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in sorted(committed.items())) + "\n}\n"
-        )
+        lines = [f" {json.dumps(entry)}: {json.dumps(values)}" for entry, values in sorted(committed.items())]
+        COMMITTED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     for key, before in committed[name].items():
         slack = SLACK[key] + (before if key == "id_switches" else 0)
-        assert figures[key] >= before + slack if slack < 0 else figures[key] <= before + slack, (
-            key,
-            figures[key],
-            before,
-        )
+        if slack < 0:
+            assert figures[key] >= before + slack, f"{name}: {key} fell from {before} to {figures[key]}"
+        else:
+            assert figures[key] <= before + slack, f"{name}: {key} rose from {before} to {figures[key]}"
 
 
 @pytest.mark.parametrize(

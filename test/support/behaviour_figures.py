@@ -1,4 +1,7 @@
-"""The behaviour targets' measures. Run this file with the data folder as its argument to print them."""
+"""The figures of docs/behaviour.md. Words after the folder choose measures by name, such as `fall`.
+
+PYTHONPATH=test python -m support.behaviour_figures DATA_FOLDER [WORD ...]
+"""
 
 import csv
 import itertools
