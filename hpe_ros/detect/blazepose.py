@@ -1,4 +1,4 @@
-"""BlazePose: square tiles find people, and then a crop follows each of them."""
+"""BlazePose (Bazarevsky et al., 2020): square tiles find people, and then a crop follows each of them."""
 
 import itertools
 import math
@@ -10,13 +10,14 @@ import numpy as np
 from scipy.special import expit
 
 from hpe_ros.common import boxes
-from hpe_ros.detect.merging import same_person, survivors
+from hpe_ros.detect.merging import greedy_nms, same_person
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
 from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.settings import Settings
 
-_TILE_SIDE, _CROP_SIDE = 224, 256
+_TILE_SIDE, _CROP_SIDE = 224, 256  # pixels: the inputs of the finder and of the landmark network
+# The finder's SSD anchors, (2254, 2): the cell centres of three grids, each repeated.
 _ANCHORS = np.concatenate(
     [
         (np.mgrid[:cells, :cells][::-1].reshape(2, -1).T.repeat(count, 0) + 0.5) * _TILE_SIDE / cells
@@ -26,9 +27,17 @@ _ANCHORS = np.concatenate(
 _COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 _BODY_LANDMARKS, _NEXT_CROP = slice(0, 33), slice(33, 35)
 _CROP_RADII = 2.5  # a crop's side, in distances from the hip to the point above the head
-_TILE_SCORE, _PRESENCE, _NEWCOMER_SCORE = 0.55, 0.6, 0.72
+_LANDMARK_COUNT = 39  # each is u, v, depth, and the logits of visibility and presence
+# Higher scores give fewer false people, and fewer far ones.
+_TILE_SCORE = 0.55  # for the finder's hit to get a crop
+_PRESENCE = 0.6  # to keep following someone
+_NEWCOMER_SCORE = 0.72  # to start following someone
+_SMALLEST_RADIUS = 8  # image pixels from the hip to the point above the head
+_FEWEST_JOINTS = 5  # inside the image
+_SAME_OVERLAP = 0.3  # of the smaller box
+_SAME_REGION = 0.35  # the distance between two regions' centres, in radii
 _TILE_LEVELS = {"near": (1, 0.55), "far": (1, 0.55, 0.3)}  # as shares of the image's shorter side
-_TILES_A_FRAME = 3
+_TILES_A_FRAME = 3  # more find a newcomer sooner, and each costs a run of the finder
 _MOST_PEOPLE = 12  # each costs a run of the network
 
 
@@ -70,11 +79,12 @@ class BlazePose:
                     if steady and apart and person[0].scores[0] > _NEWCOMER_SCORE:
                         people.append(person)
         found = Detections.joined([detection for detection, _ in people])
-        kept = survivors(same_person(found, np.zeros(len(found), bool)))
+        kept = greedy_nms(same_person(found, np.zeros(len(found), bool)))
         self._regions = [region for (_, region), keep in zip(people, kept, strict=True) if keep]
         return found[kept]
 
     def _find(self, image: np.ndarray, left: float, top: float, side: float) -> list[tuple[float, np.ndarray]]:
+        """The score and the region of each hit in one square of the image."""
         step = side / _TILE_SIDE
         tile = _sample(image, np.array([[step, 0, left], [0, step, top]]), _TILE_SIDE) * 2 - 1
         values, logits = sorted(self._finder.run(tile), key=lambda output: -output.shape[-1])
@@ -89,16 +99,17 @@ class BlazePose:
         axes = np.array([[down[1], down[0]], [-down[0], down[1]]])
         origin = region[0] - axes.sum(1) * _CROP_SIDE / 2
         outputs = {o.size: o for o in self._landmarks.run(_sample(image, np.c_[axes, origin], _CROP_SIDE))}
-        presence, landmarks = outputs[1].item(), outputs[39 * 5].reshape(39, 5)
+        presence = outputs[1].item()
+        landmarks = outputs[_LANDMARK_COUNT * 5].reshape(_LANDMARK_COUNT, 5)
         points = landmarks[:, :2] @ axes.T + origin
-        if not presence > _PRESENCE or math.dist(*points[_NEXT_CROP]) < 8:
+        if not presence > _PRESENCE or math.dist(*points[_NEXT_CROP]) < _SMALLEST_RADIUS:
             return None
         keypoints = np.c_[points, expit(landmarks[:, 3]) * expit(landmarks[:, 4])]
         box = boxes.around(keypoints[None, _BODY_LANDMARKS]).clip(0, image.shape[1::-1] * 2)
         # Presence alone is high on foliage too, where few joints show.
         in_image = ((points >= 0) & (points < image.shape[1::-1])).all(1)[_COCO_LANDMARKS]
         shown = keypoints[_COCO_LANDMARKS, 2][in_image]
-        if len(shown) < 5:
+        if len(shown) < _FEWEST_JOINTS:
             return None
         found = Detections(box, np.array([presence * shown.mean()]), keypoints[None, _COCO_LANDMARKS])
         return found, points[_NEXT_CROP]
@@ -124,8 +135,8 @@ def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[tuple[flo
 
 def _overlap(a: Detections, b: Detections) -> bool:
     """BlazePose can't pick up someone who overlaps another: what it finds there is the same person, askew."""
-    return bool(boxes.overlap_by(a.boxes, b.boxes, 0.3)[0, 0])
+    return bool(boxes.overlap_by(a.boxes, b.boxes, _SAME_OVERLAP)[0, 0])
 
 
 def _alike(a: np.ndarray, b: np.ndarray) -> bool:
-    return math.dist(a.mean(0), b.mean(0)) < 0.35 * max(math.dist(*a), math.dist(*b))
+    return math.dist(a.mean(0), b.mean(0)) < _SAME_REGION * max(math.dist(*a), math.dist(*b))

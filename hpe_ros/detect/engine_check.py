@@ -1,14 +1,18 @@
-"""Compares a new engine with the CPU, on drawn figures. Pose networks have lost their accuracy in FP16."""
+"""Compares an engine's proposals with the CPU's. Pose networks have been known to lose their accuracy in FP16."""
 
 import cv2
 import numpy as np
 
 from hpe_ros.common import boxes
-from hpe_ros.detect.mosaic import Page, PageNetwork, Rectangle, View
+from hpe_ros.detect.mosaic import BOX, KEYPOINTS, SCORE
 
-_CLEAR_SCORE = 0.25
+_CLEAR_SCORE = 0.25  # weaker proposals come and go with rounding, so they aren't compared
+_USED_SCORE = 0.01  # below this, a row may be padding that holds anything
 _SCORE_TOLERANCE = 0.05
-_JOINT_TOLERANCE = 0.02  # the median, as a share of the person's size
+_LEAST_IOU = 0.8  # of the two boxes for one person
+_JOINT_TOLERANCE = 0.02  # the median distance, as a share of the person's size
+_ENOUGH_PEOPLE = 20  # sightings on real frames; more make the verdict surer, and keep the CPU answering longer
+_MOST_DIFFERING = 0.15  # the share of people that may differ, since rounding can tip a near tie in NMS
 
 _COLOURS = {"skin": (130, 160, 215), "dark": (25, 30, 40), "lips": (80, 80, 160), "trousers": (95, 60, 45)}
 # Strokes of one figure that is 100 units tall: its points, its width, and which colour it takes.
@@ -22,37 +26,79 @@ _STROKES = [
     ([(-2, 7.5), (-1.6, 7.5)], 0.8, "dark"), ([(2, 7.5), (1.6, 7.5)], 0.8, "dark"),
     ([(-1, 12), (1, 12)], 0.6, "lips"),
 ]  # fmt: skip
+# Each figure's place across the picture, its share of the picture's height, and its shirt.
+_FIGURES = [(0.22, 0.8, (50, 50, 180)), (0.58, 0.5, (160, 90, 40)), (0.85, 0.3, (60, 140, 60))]
 
 
-def probe_image(width: int, height: int) -> np.ndarray:
-    rng = np.random.default_rng(0)
-    image = np.linspace((215, 200, 185), (105, 125, 120), height)[:, None].repeat(width, 1).astype(np.uint8)
-    for across, size, shirt in ((0.22, 0.8, (50, 50, 180)), (0.58, 0.5, (160, 90, 40)), (0.85, 0.3, (60, 140, 60))):
-        unit, colours = size * height / 100, _COLOURS | {"shirt": shirt}
+def drawn_picture(width: int, height: int) -> np.ndarray:
+    """(height, width, 3) uint8 BGR: three drawn figures, blurred and noisy like a photograph."""
+    sky, ground = (215, 200, 185), (105, 125, 120)
+    image = np.linspace(sky, ground, height)[:, None].repeat(width, 1).astype(np.uint8)
+    for across, size, shirt in _FIGURES:
+        unit = size * height / 100
+        head = (across * width, (0.55 - size / 2) * height)
+        colours = _COLOURS | {"shirt": shirt}
         for points, thickness, colour in _STROKES:
-            pixels = (np.array(points) * unit + (across * width, (0.55 - size / 2) * height)).astype(np.int32)
+            pixels = (np.array(points) * unit + head).astype(np.int32)
             cv2.polylines(image, [pixels], False, colours[colour], max(round(thickness * unit), 1), cv2.LINE_AA)
-    return cv2.GaussianBlur((image + rng.normal(0, 8, (height, width, 1))).clip(0, 255).astype(np.uint8), (0, 0), 1.2)
+    noise = np.random.default_rng(0).normal(0, 8, (height, width, 1))
+    return cv2.GaussianBlur((image + noise).clip(0, 255).astype(np.uint8), (0, 0), 1.2)
 
 
-def disagreement(engine: PageNetwork, reference: PageNetwork, need_people: bool) -> str | None:
-    """How the engine differs from the reference, or None. With `need_people`, two empty answers prove too little."""
-    assert engine.fixed_size
-    whole = Rectangle(0, 0, *engine.fixed_size)
-    image, page = probe_image(*engine.fixed_size), Page(*engine.fixed_size, [View(whole, whole)])
-    found, expected = engine.read(image, [page])[0], reference.read(image, [page])[0]
-    if not np.isfinite(found[found[:, 4] > 0.01]).all() or not np.isfinite(found[:, 4]).all():
-        return "it gives values that are not finite"
-    if need_people and not (expected[:, 4] > _CLEAR_SCORE).any():
-        return "the model sees nobody in the test picture, so there is nothing to compare"
-    for one, other in ((expected, found), (found, expected)):
-        for person in one[one[:, 4] > _CLEAR_SCORE]:
-            alike = boxes.overlaps(person[None, :4], other[:, :4])[0] * (
-                abs(other[:, 4] - person[4]) < _SCORE_TOLERANCE
-            )
-            if alike.max(initial=0) < 0.8:
-                return f"only one of them finds a person with a score of {person[4]:.2f}"
-            apart = np.median(np.linalg.norm((other[alike.argmax()] - person)[5:].reshape(-1, 3)[:, :2], axis=1))
-            if apart > _JOINT_TOLERANCE * boxes.sizes(person[:4]).max():
-                return f"joints are {apart:.1f} pixels apart"
-    return None
+def has_people(proposals: np.ndarray) -> bool:
+    """Whether proposals (N, 56) hold anyone to compare. Two empty answers prove nothing."""
+    return len(_clear(proposals)) > 0
+
+
+class Comparison:
+    """Counts the people on whom an engine and the CPU differ, over any number of mosaics."""
+
+    def __init__(self) -> None:
+        self._people = 0
+        self._differences: list[str] = []
+        self._finite = True
+
+    def add(self, found: np.ndarray, expected: np.ndarray) -> None:
+        """The engine's proposals and the CPU's, each (N, 56), for one mosaic."""
+        used = found[found[:, SCORE] > _USED_SCORE]
+        if not (np.isfinite(found[:, SCORE]).all() and np.isfinite(used).all()):
+            self._finite = False
+            return
+        missed = _unmatched(_clear(expected), used)
+        invented = _unmatched(_clear(used), expected)
+        self._people += max(len(_clear(expected)), len(_clear(used)))
+        # A misplaced person is in both lists, and counts once.
+        self._differences += missed if len(missed) >= len(invented) else invented
+
+    @property
+    def is_conclusive(self) -> bool:
+        return not self._finite or self._people >= _ENOUGH_PEOPLE
+
+    @property
+    def difference(self) -> str | None:
+        """How the engine differs, in words. None if it agrees so far."""
+        if not self._finite:
+            return "it gives values that are not finite"
+        if len(self._differences) > _MOST_DIFFERING * self._people:
+            return f"{len(self._differences)} of {self._people} people differ; {self._differences[0]}"
+        return None
+
+
+def _clear(proposals: np.ndarray) -> np.ndarray:
+    return proposals[proposals[:, SCORE] > _CLEAR_SCORE]
+
+
+def _unmatched(people: np.ndarray, others: np.ndarray) -> list[str]:
+    """A reason for each of `people` who has no equal among `others`."""
+    reasons = []
+    for person in people:
+        alike = others[abs(others[:, SCORE] - person[SCORE]) < _SCORE_TOLERANCE]
+        ious = boxes.overlaps(person[None, BOX], alike[:, BOX])[0]
+        if ious.max(initial=0) < _LEAST_IOU:
+            reasons.append(f"only one of them finds a person with a score of {person[SCORE]:.2f}")
+            continue
+        shifts = (alike[ious.argmax()] - person)[KEYPOINTS].reshape(-1, 3)[:, :2]
+        apart = np.median(np.linalg.norm(shifts, axis=1))
+        if apart > _JOINT_TOLERANCE * boxes.sizes(person[BOX]).max():
+            reasons.append(f"joints are {apart:.1f} pixels apart")
+    return reasons

@@ -1,4 +1,4 @@
-"""Gives every one-stage model the same form: a uint8 BGR page in, and rows of candidates out."""
+"""Gives every one-stage model the same form: a uint8 BGR mosaic in, and rows of proposals out."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,19 +12,23 @@ from hpe_ros.detect import rtmo, selecsls, yolo
 from hpe_ros.errors import HpeError
 from hpe_ros.runtime.onnx_edit import Builder, real_inputs, shape_of, tidy
 
-PAGE, CANDIDATES = "page", "candidates"
+MOSAIC, PROPOSALS = "mosaic", "proposals"  # the standard graph's input and output
+# A family is a module with FIXED_SIZE_ONLY, recognises, prepare_input and proposals; see rtmo.py.
 _FAMILIES = (selecsls, rtmo, yolo)
 _OLDEST_OPSET = 11
 
 
 @dataclass(frozen=True)
 class PoseModel:
+    """An ONNX file of a known family."""
+
     path: Path
     family: ModuleType
-    fixed_size: tuple[int, int] | None  # width and height
+    fixed_size: tuple[int, int] | None  # width and height, unless the file leaves them open
 
     @staticmethod
     def inspect(path: Path) -> "PoseModel":
+        """Tells the family from the file's inputs and outputs. Raises HpeError for any other file."""
         model = _load(path)
         inputs = [shape_of(value) for value in real_inputs(model)]
         takes_image = len(inputs) == 1 and len(inputs[0]) == 4 and inputs[0][:2] in ([0, 3], [1, 3])
@@ -43,19 +47,25 @@ class PoseModel:
         return PoseModel(path, family, (width, height) if width and height else None)
 
     def standard_graph(self, size: tuple[int, int] | None, score_floor: float, sparse: bool = False) -> onnx.ModelProto:
-        """`sparse` allows shortcuts whose shapes depend on the data, which suit a CPU."""
+        """The model from a (1, height, width, 3) uint8 BGR mosaic to proposals (N, 56).
+
+        `size` is the width and height; None leaves them open. Proposals below `score_floor` may be left out.
+        `sparse` allows shortcuts whose shapes depend on the data, which suit a CPU.
+        """
         model = _load(self.path)
-        build, graph, original = Builder(model, "standard"), model.graph, real_inputs(model)[0]
-        bgr = build.op("Transpose", build.op("Cast", PAGE, to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
+        graph = model.graph
+        original = real_inputs(model)[0]
+        build = Builder(model, "standard")
+        bgr = build.op("Transpose", build.op("Cast", MOSAIC, to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
         prepared = self.family.prepare_input(build, bgr)
         build.op("Cast", prepared, to=original.type.tensor_type.elem_type, output=original.name)
         for output in graph.output:
             _as_float32(build, output)
-        build.op("Identity", self.family.candidates(build, score_floor, sparse), output=CANDIDATES)
+        build.op("Identity", self.family.proposals(build, score_floor, sparse), output=PROPOSALS)
         width, height = size or ("width", "height")
         del graph.input[:], graph.output[:]
-        graph.input.append(helper.make_tensor_value_info(PAGE, TensorProto.UINT8, [1, height, width, 3]))
-        graph.output.append(helper.make_tensor_value_info(CANDIDATES, TensorProto.FLOAT, [None, None]))
+        graph.input.append(helper.make_tensor_value_info(MOSAIC, TensorProto.UINT8, [1, height, width, 3]))
+        graph.output.append(helper.make_tensor_value_info(PROPOSALS, TensorProto.FLOAT, [None, None]))
         return tidy(model)
 
 

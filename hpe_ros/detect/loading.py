@@ -7,10 +7,10 @@ from pathlib import Path
 from hpe_ros.detect import selecsls
 from hpe_ros.detect.blazepose import BlazePose
 from hpe_ros.detect.catalogue import BLAZEPOSE, model_files
-from hpe_ros.detect.cpu_pages import CpuPages
+from hpe_ros.detect.cpu import CpuNetwork
 from hpe_ros.detect.detector import Detector
 from hpe_ros.detect.graph import PoseModel
-from hpe_ros.detect.mosaic import PageNetwork
+from hpe_ros.detect.mosaic import MosaicNetwork
 from hpe_ros.detect.search import Search
 from hpe_ros.detect.whole_image import WholeImage
 from hpe_ros.errors import HpeError
@@ -22,8 +22,9 @@ _NVIDIA_DEVICES = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg"
 
 
 def load_detector(
-    settings: Settings, report: Callable[[str], None], network_loader: Callable[..., PageNetwork] | None = None
+    settings: Settings, report: Callable[[str], None], network_loader: Callable[..., MosaicNetwork] | None = None
 ) -> Detector:
+    """The detector for `settings.model`, downloaded and built if need be. `report` gets lines for the user."""
     files = model_files(settings.model, report)
     detector: Detector
     if settings.model == BLAZEPOSE:
@@ -31,17 +32,16 @@ def load_detector(
     else:
         model = PoseModel.inspect(files[0])
         network = (network_loader or load_network)(model, settings, report)
-        own = model.family is selecsls
-        detector = (
-            WholeImage(network, settings.score_floor)
-            if own
-            else Search(network, settings.profile, settings.score_floor)
-        )
+        if model.family is selecsls:
+            detector = WholeImage(network, settings.score_floor)
+        else:
+            detector = Search(network, settings.profile, settings.score_floor)
     report(f"Running {detector.description}")
     return detector
 
 
-def load_network(model: PoseModel, settings: Settings, report: Callable[[str], None]) -> PageNetwork:
+def load_network(model: PoseModel, settings: Settings, report: Callable[[str], None]) -> MosaicNetwork:
+    """A one-stage model on `settings.runtime`. Only "auto" may fall back on the CPU."""
     runtime = settings.runtime
     if runtime == "auto":
         obstacle = tensorrt_obstacle("tensorrt")
@@ -51,13 +51,14 @@ def load_network(model: PoseModel, settings: Settings, report: Callable[[str], N
     elif runtime != "openvino" and (obstacle := tensorrt_obstacle(runtime)):
         raise HpeError(f"The runtime {runtime} can't be used: {obstacle}")
     if runtime == "openvino":
-        return CpuPages(model, settings)
-    from hpe_ros.detect.gpu import load_gpu_pages  # imports torch
+        return CpuNetwork(model, settings)
+    from hpe_ros.detect.gpu import load_gpu_network  # imports torch
 
-    return load_gpu_pages(model, settings, runtime.replace("-", "_"), report)
+    return load_gpu_network(model, settings, runtime.replace("-", "_"), report)
 
 
 def tensorrt_obstacle(runtime: str) -> str | None:
+    """Why "tensorrt" or "tensorrt-rtx" can't be used here, or None if it can."""
     if not _has_nvidia_device():
         return "this computer shows no NVIDIA GPU."
     for package in (runtime.replace("-", "_"), "torch"):

@@ -1,4 +1,8 @@
-"""Brings a network's candidates back from pages to the image, one detection a person."""
+"""Brings a network's proposals back from mosaics to the image, one detection a person.
+
+Tiles overlap, so a person is often seen several times. Greedy non-maximum suppression (NMS) keeps the best sighting,
+and the others vote on its joints.
+"""
 
 from dataclasses import dataclass
 
@@ -7,22 +11,37 @@ import numpy as np
 from hpe_ros.common import boxes
 from hpe_ros.common.geometry import length
 from hpe_ros.common.skeleton import JOINT_COUNT
-from hpe_ros.detect.mosaic import Page
+from hpe_ros.detect.mosaic import BOX, KEYPOINTS, SCORE, Mosaic
 from hpe_ros.frame import Detections
 
-# A box this close to a view's inner edge may be cut by it. Networks place a large box's sides less exactly.
-_BORDER_PIXELS, _BORDER_SHARE = 2.0, 0.03
-_SHARP_SIZE = 220  # page pixels, beyond which a larger person gives no better joints
-_LYING_SHAPE = 1.15
-_AGREEING = 0.15  # of the person's size
-_SAME_BOX, _SAME_JOINTS = 0.7, 0.055
+# A box this close to a tile's inner edge may be cut by it. Networks place a large box's sides less exactly.
+_BORDER_PIXELS = 2.0  # in the mosaic
+_BORDER_SHARE = 0.03  # of the box's longer side
+_ON_TILE = 0.5  # the share of a box that must lie in one tile; less, and it spans tiles or padding
+
+# Which sighting of a person is best.
+_SHARP_SIZE = 220  # mosaic pixels, beyond which a larger person gives no better joints
+_SIZE_POWER = 0.7  # higher trusts a close-up more, and the score less
+_CUT_MERIT = 0.01  # a factor that ranks cut sightings below whole ones
+_VOTE_REACH = 0.15  # of the person's size; a joint further than this from the best one's has little say
+
+# When two sightings are one person. Higher shares keep more people in a crowd, and more doubles.
+_SAME_IOU = 0.7
+_CUT_INSIDE = 0.7  # of a cut box, in another
+_LYING_SHAPE = 1.15  # width over height
+_PART_INSIDE = 0.85  # of a box, in that of someone lying
+_PART_AREA = 0.25  # of the lying box; a smaller one is someone behind
+_MUCH_INSIDE = 0.5  # of the smaller box; from here on, two lying boxes are one, and others' joints are compared
+_SAME_JOINTS = 0.055  # the mean distance between joints, as a share of the person's size; lower keeps more
 
 
 @dataclass(frozen=True)
 class Sightings:
+    """Detections in the image's pixels, with how well their tiles showed them."""
+
     detections: Detections
-    cut: np.ndarray  # (N, 4) whether the view may have cut off each side of the box
-    sizes: np.ndarray  # (N,) the box's longer side, in page pixels
+    cut: np.ndarray  # (N, 4) whether the tile may have cut off each side of the box
+    sizes: np.ndarray  # (N,) the box's longer side, in mosaic pixels
 
     @property
     def is_cut(self) -> np.ndarray:
@@ -35,74 +54,95 @@ class Sightings:
     def joined(parts: "list[Sightings]") -> "Sightings":
         if len(parts) == 1:
             return parts[0]
-        cut, sizes = np.concatenate([p.cut for p in parts]), np.concatenate([p.sizes for p in parts])
+        cut = np.concatenate([part.cut for part in parts])
+        sizes = np.concatenate([part.sizes for part in parts])
         return Sightings(Detections.joined([part.detections for part in parts]), cut, sizes)
 
 
-def from_page(page: Page, candidates: np.ndarray, image_size: tuple[int, int], score_floor: float) -> Sightings:
-    candidates = candidates[(candidates[:, 4] >= score_floor) & np.isfinite(candidates).all(1)].astype(float)
-    views = np.array([(*view.target, *view.source, *view.page_to_image()) for view in page.views])
-    shared = boxes.shared_areas(candidates[:, :4], views[:, :4])
-    on_view = shared.max(1) > 0.5 * abs(boxes.areas(candidates))
-    candidates, views = candidates[on_view], views[shared.argmax(1)[on_view]]
-    source, maps = views[:, 4:8], views[:, 8:].reshape(-1, 2, 3).swapaxes(1, 2)
+def in_image(mosaic: Mosaic, proposals: np.ndarray, image_size: tuple[int, int], score_floor: float) -> Sightings:
+    """Maps proposals (N, 56) from the mosaic's pixels to the image's, each through the tile that holds most of it."""
+    usable = (proposals[:, SCORE] >= score_floor) & np.isfinite(proposals).all(1)
+    proposals = proposals[usable].astype(float)
+    tiles = np.array([(*tile.target, *tile.source, *tile.mosaic_to_image()) for tile in mosaic.tiles])
+    shared = boxes.shared_areas(proposals[:, BOX], tiles[:, :4])
+    on_tile = shared.max(1) > _ON_TILE * abs(boxes.areas(proposals))
+    proposals = proposals[on_tile]
+    tiles = tiles[shared.argmax(1)[on_tile]]  # now one for each proposal
+    sources = tiles[:, 4:8]
+    maps = tiles[:, 8:].reshape(-1, 2, 3).swapaxes(1, 2)
+    linear, offsets = maps[:, :2], maps[:, 2:]
 
-    keypoints = candidates[:, 5:].reshape(-1, JOINT_COUNT, 3)
-    keypoints[..., :2] = keypoints[..., :2] @ maps[:, :2] + maps[:, 2:]
-    corners = np.sort(candidates[:, :4].reshape(-1, 2, 2) @ maps[:, :2] + maps[:, 2:], 1).reshape(-1, 4)
-    sizes = boxes.sizes(candidates[:, :4]).max(1)
-    border = (np.maximum(_BORDER_PIXELS, _BORDER_SHARE * sizes) * abs(maps[:, 0, :]).sum(1))[:, None]
-    cut = ((corners - source) * (1, 1, -1, -1) < border) & (source != (0, 0, *image_size))
-    corners = corners.clip(source[:, [0, 1, 0, 1]], source[:, [2, 3, 2, 3]])
-    return Sightings(Detections(corners, candidates[:, 4], keypoints), cut, sizes)
+    keypoints = proposals[:, KEYPOINTS].reshape(-1, JOINT_COUNT, 3)
+    keypoints[..., :2] = keypoints[..., :2] @ linear + offsets
+    corners = proposals[:, BOX].reshape(-1, 2, 2) @ linear + offsets
+    corners = np.sort(corners, 1).reshape(-1, 4)  # a turned tile swaps them
+
+    sizes = boxes.sizes(proposals[:, BOX]).max(1)
+    inverse_zoom = abs(linear[:, 0]).sum(1)
+    border = np.maximum(_BORDER_PIXELS, _BORDER_SHARE * sizes) * inverse_zoom
+    clearance = (corners - sources) * (1, 1, -1, -1)
+    is_inner_edge = sources != (0, 0, *image_size)
+    cut = (clearance < border[:, None]) & is_inner_edge
+    corners = corners.clip(sources[:, [0, 1, 0, 1]], sources[:, [2, 3, 2, 3]])
+    return Sightings(Detections(corners, proposals[:, SCORE], keypoints), cut, sizes)
 
 
 def best_of_each(sightings: Sightings) -> Sightings:
     """Of several sightings of one person, keeps a whole one before a cut one, and a close one before a far one."""
-    found, cut = sightings.detections, sightings.is_cut
-    merit = found.scores * np.minimum(sightings.sizes, _SHARP_SIZE) ** 0.7 * np.where(cut, 0.01, 1)
+    sharpness = np.minimum(sightings.sizes, _SHARP_SIZE) ** _SIZE_POWER
+    merit = sightings.detections.scores * sharpness * np.where(sightings.is_cut, _CUT_MERIT, 1)
     order = np.argsort(-merit)
-    sightings, merit = sightings[order], merit[order]
-    same = same_person(sightings.detections, cut[order])
-    kept = survivors(same)
+    sightings = sightings[order]
+    same = same_person(sightings.detections, sightings.is_cut)
+    kept = greedy_nms(same)
     best = sightings[kept]
-    if len(order) > len(best.sizes):
-        # The views err differently, so their mean is better than the best, where they agree on the joint.
-        points, own = sightings.detections.keypoints[..., :2], best.detections.keypoints[..., :2]
-        reach = _AGREEING * boxes.sizes(best.detections.boxes).max(1)[:, None] + 1e-9
-        rows, columns = np.nonzero(same[kept])
-        shifts = points[columns] - own[rows]
-        weights = ((merit[columns] / (merit[kept][rows] + 1e-12)) ** 2)[:, None] * np.exp(
-            -((length(shifts) / reach[rows]) ** 2)
-        )
-        members = rows == np.arange(len(own))[:, None]
-        own += np.tensordot(members, shifts * weights[..., None], 1) / (members @ weights + 1e-9)[..., None]
+    if not kept.all():
+        best.detections.keypoints[..., :2] += _voted_shifts(sightings.detections, merit[order], same, kept)
     return best
 
 
+def _voted_shifts(found: Detections, merit: np.ndarray, same: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """(kept, 17, 2) pixels: one step of mean shift from each kept sighting's joints, over all of that person's.
+
+    Tiles err differently, so their mean is better than the best, where they agree on the joint.
+    """
+    points = found.keypoints[..., :2]
+    reach = _VOTE_REACH * boxes.sizes(found.boxes[kept]).max(1)[:, None] + 1e-9
+    person, voter = np.nonzero(same[kept])
+    shifts = points[voter] - points[kept][person]
+    trust = (merit[voter] / (merit[kept][person] + 1e-12)) ** 2
+    weights = trust[:, None] * np.exp(-((length(shifts) / reach[person]) ** 2))
+    votes_of = person == np.arange(len(reach))[:, None]
+    return np.tensordot(votes_of, shifts * weights[..., None], 1) / (votes_of @ weights + 1e-9)[..., None]
+
+
 def same_person(found: Detections, cut: np.ndarray) -> np.ndarray:
-    """(N, N): whether the column's detection repeats the row's."""
-    shared, areas = boxes.shared_areas(found.boxes, found.boxes), boxes.areas(found.boxes) + 1e-9
-    inside = shared / areas
-    same = (shared > _SAME_BOX * (areas[:, None] + areas - shared)) | ((inside > 0.7) & cut)
-    # Networks draw someone on the floor differently in each view, and people rarely lie across each other.
+    """(N, N): whether the column's detection repeats the row's. `cut` (N,) marks those that a tile cut off."""
+    shared = boxes.shared_areas(found.boxes, found.boxes)
+    areas = boxes.areas(found.boxes) + 1e-9
+    inside = shared / areas  # the share of the column's box that lies in the row's
+    much_inside = np.maximum(inside, inside.T) > _MUCH_INSIDE
+    same = shared > _SAME_IOU * (areas[:, None] + areas - shared)
+    same |= cut & (inside > _CUT_INSIDE)
+
+    # Networks draw someone on the floor differently in each tile, and people rarely lie across each other.
     width, height = boxes.sizes(found.boxes).T
-    wide = width > _LYING_SHAPE * height
-    same |= (wide[:, None] & (inside > 0.85) & (areas > 0.25 * areas[:, None])) | (
-        wide[:, None] & wide & (np.maximum(inside, inside.T) > 0.5)
-    )
-    a, b = np.nonzero(np.triu(np.maximum(inside, inside.T) > 0.5, 1) & ~same)
+    lying = width > _LYING_SHAPE * height
+    same |= lying[:, None] & (inside > _PART_INSIDE) & (areas > _PART_AREA * areas[:, None])
+    same |= lying[:, None] & lying & much_inside
+
+    a, b = np.nonzero(np.triu(much_inside, 1) & ~same)
     if len(a):
         first, second = found.keypoints[a], found.keypoints[b]
         weights = (first[..., 2] * second[..., 2]) ** 2 + 1e-6
         apart = np.hypot(first[..., 0] - second[..., 0], first[..., 1] - second[..., 1])
-        size = boxes.sizes(found.boxes).max(1)
+        size = np.maximum(width, height)
         same[a, b] = (apart * weights).sum(1) < _SAME_JOINTS * weights.sum(1) * np.maximum(size[a], size[b])
     return same
 
 
-def survivors(same: np.ndarray) -> np.ndarray:
-    """Greedy suppression over detections that are sorted best first."""
+def greedy_nms(same: np.ndarray) -> np.ndarray:
+    """(N,): which detections to keep, given `same_person` of detections that are sorted best first."""
     alive = np.ones(len(same), bool)
     later = np.triu(same, 1)
     for index in np.flatnonzero(later.any(1)).tolist():

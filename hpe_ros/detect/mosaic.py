@@ -1,4 +1,4 @@
-"""A page is one input of the network, filled with views: parts of the image, each at its own zoom."""
+"""A mosaic is one input of the network, filled with tiles: parts of the image, each at its own zoom."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -9,11 +9,20 @@ import numpy as np
 from hpe_ros.detect.upright import turned_image
 
 PADDING_GREY = 114  # the grey that both RTMO and YOLO were trained to ignore
-CANDIDATE_SIZE = 56  # a network's row: left, top, right, bottom, score, then 17 x (u, v, confidence)
-MOST_VIEWS = 48
+MOST_TILES = 48  # in one mosaic; the GPU's table of tiles has a fixed size
+
+# A proposal is one row of a network's output: left, top, right, bottom, score, then 17 x (u, v, confidence).
+PROPOSAL_SIZE = 56
+BOX = slice(0, 4)
+SCORE = 4
+KEYPOINTS = slice(5, PROPOSAL_SIZE)
+
+_QUARTER_TURNS = ((1, 0), (0, 1), (-1, 0), (0, -1))  # cosine and sine
 
 
 class Rectangle(NamedTuple):
+    """In pixels. The right and bottom edges lie outside it."""
+
     left: int
     top: int
     right: int
@@ -32,44 +41,64 @@ class Rectangle(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
-class View(NamedTuple):
+class Tile(NamedTuple):
+    """A part of the image, resized and perhaps turned, in its place in a mosaic."""
+
     source: Rectangle  # in the image
-    target: Rectangle  # on the page
+    target: Rectangle  # in the mosaic
     turns: int = 0  # clockwise quarter turns from the source to the target
 
-    def page_to_image(self) -> tuple[float, ...]:
-        """The two rows of an affine map."""
+    def mosaic_to_image(self) -> tuple[float, ...]:
+        """(a, b, c, d, e, f), where the mosaic's point (x, y) shows the image's (ax + by + c, dx + ey + f)."""
         source, target = self.source, self.target
-        cos, sin = ((1, 0), (0, 1), (-1, 0), (0, -1))[self.turns % 4]
-        across, down = (target.height, target.width) if sin else (target.width, target.height)
-        x_scale, y_scale = source.width / across, source.height / down
-        a, b, c, d = x_scale * cos, x_scale * sin, -y_scale * sin, y_scale * cos
+        cos, sin = _QUARTER_TURNS[self.turns % 4]
+        across, down = (target.height, target.width) if self.turns % 2 else (target.width, target.height)
+        x_scale = source.width / across
+        y_scale = source.height / down
+        a, b = x_scale * cos, x_scale * sin
+        d, e = -y_scale * sin, y_scale * cos
+        # The target's centre maps to the source's.
         x, y = (target.left + target.right) / 2, (target.top + target.bottom) / 2
         u, v = (source.left + source.right) / 2, (source.top + source.bottom) / 2
-        return a, b, u - a * x - b * y, c, d, v - c * x - d * y
+        return a, b, u - a * x - b * y, d, e, v - d * x - e * y
 
 
 @dataclass
-class Page:
+class Mosaic:
+    """Tiles that don't overlap, with grey padding between them."""
+
     width: int
     height: int
-    views: list[View]
+    tiles: list[Tile]
+
+    @staticmethod
+    def of_whole_image(width: int, height: int) -> "Mosaic":
+        """Shows an image of this size as it is."""
+        whole = Rectangle(0, 0, width, height)
+        return Mosaic(width, height, [Tile(whole, whole)])
 
     def paint(self, image: np.ndarray) -> np.ndarray:
-        """(1, height, width, 3) uint8"""
+        """The network's input, (1, height, width, 3) uint8 BGR."""
         canvas = np.full((1, self.height, self.width, 3), PADDING_GREY, np.uint8)
-        for source, target, turns in self.views:
+        for source, target, turns in self.tiles:
             part = turned_image(image[source.slices], turns)
             cv2.resize(part, (target.width, target.height), dst=canvas[0][target.slices])
         return canvas
 
 
-class PageNetwork(Protocol):
+class MosaicNetwork(Protocol):
     """A one-stage model on some runtime."""
 
-    description: str
-    fixed_size: tuple[int, int] | None  # width and height, unless pages of any size will do
+    @property
+    def description(self) -> str:
+        """The model, the runtime and the precision."""
+        ...
 
-    def read(self, image: np.ndarray, pages: list[Page]) -> list[np.ndarray]:
-        """For each page, the candidates (N, 56) in its pixels."""
+    @property
+    def fixed_size(self) -> tuple[int, int] | None:
+        """Width and height, unless mosaics of any size will do."""
+        ...
+
+    def read(self, image: np.ndarray, mosaics: list[Mosaic]) -> list[np.ndarray]:
+        """For each mosaic, the proposals (N, 56) in its pixels."""
         ...

@@ -1,7 +1,7 @@
 """The rolling close-up scan, which finds people who are too small for the overview.
 
 A sweep covers the image at one zoom or several. Each frame cuts tiles from what is left of the sweep, in the
-shapes of the gaps on its page.
+shapes of the gaps in its mosaic.
 """
 
 import math
@@ -9,26 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpe_ros.detect.layout import Layout, Packer
 from hpe_ros.detect.mosaic import Rectangle
+from hpe_ros.detect.packing import Layout, Packer
 from hpe_ros.focus import Horizon
 
 SWEEP_SECONDS = 0.72  # leaves time for the close-up that follows, within a second
-_FOUND_HEIGHT = 56  # page pixels from which a person is reliably noticed
+_FOUND_HEIGHT = 56  # mosaic pixels from which a person is reliably noticed
 _ZOOM_STEP = 3.0  # one zoom serves people from the smallest to this many times as tall
-_OVERLAP = (24, 32)  # page pixels across and down: enough to notice someone, since a close-up follows
-_NARROWEST = 56
+_OVERLAP = (24, 32)  # mosaic pixels across and down: enough to notice someone, since a close-up follows
+_NARROWEST = 56  # mosaic pixels; a narrower gap would be mostly overlap
 _STRETCH = 1.15  # a tile takes a small remainder too, at a slightly lower zoom
 _SLACK_SECONDS = 0.06  # that the sweep may fall behind or run ahead
 _PATIENCE_SECONDS = 0.1
 _USEFUL_SHARE = 0.7  # of a gap, after overlaps
-_FLOOR_DOUBT = math.tan(math.radians(5))
+_FLOOR_SIGMA = math.tan(math.radians(5))  # of the floor's slope; more scans more rows
 _CHEST_HEIGHTS = (0.2, 1.6)  # metres above the floor
 _PERSON_HEIGHTS = (1.2, 2.0)
 
 
 def smallest_person(profile: str, image_height: int) -> float:
-    """In image pixels."""
+    """The height, in image pixels, of the smallest person whom the profile looks for."""
     return min(40, image_height / 5) if profile == "far" else image_height / 5
 
 
@@ -40,19 +40,21 @@ class _Piece(NamedTuple):
 
 class Scan:
     def __init__(self, layout: Layout, image_size: tuple[int, int], smallest: float) -> None:
-        self._overview_zoom, self._size, self._smallest = layout.overview_zoom, image_size, smallest
+        self._overview_zoom = layout.overview_zoom
+        self._size = image_size
+        self._smallest = smallest
         self._pending: list[_Piece] = []  # what this sweep has yet to show
         self._clock = 0.0
-        self._sweep_area = 0.0  # page pixels, like all areas here
+        self._sweep_area = 0.0  # mosaic pixels, like all areas here
         self._owed = 0.0
 
     def add_share(self, packer: Packer, elapsed: float, horizon: Horizon | None) -> None:
-        """Shows what `elapsed` seconds call for, and more where the page has room to spare."""
+        """Shows what `elapsed` seconds call for, and more where the mosaic has room to spare."""
         self._clock += elapsed
         if not self._pending:
             self._start_sweep(horizon)
         self._owed = min(self._owed + self._sweep_area * elapsed / SWEEP_SECONDS, self._sweep_area)
-        # The page grows first, so that tiles are few and large.
+        # The mosaic grows first, so that tiles are few and large.
         slack = self._sweep_area * _SLACK_SECONDS / SWEEP_SECONDS
         while _USEFUL_SHARE * packer.free_area < self._owed - slack and packer.grow():
             pass
@@ -64,6 +66,7 @@ class Scan:
         self._owed = max(self._owed - shown, -slack)
 
     def add_all(self, packer: Packer, horizon: Horizon | None) -> None:
+        """Shows a whole sweep at once."""
         self._start_sweep(horizon)
         while self._pending:
             if gap := packer.largest_gap(3 * _NARROWEST):
@@ -84,8 +87,11 @@ class Scan:
         packer.fill(gap, Rectangle(area.left, area.top, right, bottom), zoom)
         beside = Rectangle(max(right - int(_OVERLAP[0] / zoom), area.left + 1), area.top, area.right, bottom)
         below = area._replace(top=max(bottom - int(_OVERLAP[1] / zoom), area.top + 1))
-        rest = [_Piece(beside, zoom, min(due, self._clock + _PATIENCE_SECONDS))] * (right < area.right)
-        rest += [_Piece(below, zoom, due)] * (bottom < area.bottom)
+        rest = []
+        if right < area.right:
+            rest.append(_Piece(beside, zoom, min(due, self._clock + _PATIENCE_SECONDS)))
+        if bottom < area.bottom:
+            rest.append(_Piece(below, zoom, due))
         self._pending += rest
         return _net_area(area, zoom) - sum(_net_area(piece.area, zoom) for piece in rest)
 
@@ -121,8 +127,9 @@ def _rows_with_people(horizon: Horizon, shortest: float, tallest: float) -> tupl
     nearest = camera.fy * _PERSON_HEIGHTS[0] / tallest * np.sqrt(np.maximum(1 - rise**2, 0.05))
     furthest = camera.fy * _PERSON_HEIGHTS[1] / shortest / np.maximum(rays[..., 2], 0.3)
     ranges = np.stack([nearest, furthest])
-    chest, doubt = horizon.height + ranges * rise, ranges * _FLOOR_DOUBT
-    possible = ((chest - doubt).min(0) < _CHEST_HEIGHTS[1]) & ((chest + doubt).max(0) > _CHEST_HEIGHTS[0])
+    chest = horizon.height + ranges * rise
+    sigma = ranges * _FLOOR_SIGMA
+    possible = ((chest - sigma).min(0) < _CHEST_HEIGHTS[1]) & ((chest + sigma).max(0) > _CHEST_HEIGHTS[0])
     found = rows[possible.any(1)]
     if not len(found):
         return 0, 0

@@ -1,4 +1,4 @@
-"""The project's own network, from `hpe train pose`. Its graph holds its decoder."""
+"""The project's own network on a SelecSLS trunk, from `hpe train pose`. Its graph holds its decoder."""
 
 import onnx
 
@@ -28,5 +28,5 @@ def prepare_input(build: Builder, bgr: str) -> str:
     return bgr
 
 
-def candidates(build: Builder, score_floor: float, sparse: bool) -> str:
+def proposals(build: Builder, score_floor: float, sparse: bool) -> str:
     return OUTPUT

@@ -8,7 +8,7 @@ import numpy as np
 from hpe_ros.detect.detector import Detector
 from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.loading import load_detector, load_network
-from hpe_ros.detect.mosaic import Page, PageNetwork
+from hpe_ros.detect.mosaic import Mosaic, MosaicNetwork
 from hpe_ros.settings import Settings
 
 
@@ -17,13 +17,13 @@ class SharedLoader:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._networks: dict[tuple, PageNetwork] = {}
+        self._networks: dict[tuple, MosaicNetwork] = {}
 
     def __call__(self, settings: Settings, report: Callable[[str], None]) -> Detector:
         with self._lock:
             return load_detector(settings, report, self._network)
 
-    def _network(self, model: PoseModel, settings: Settings, report: Callable[[str], None]) -> PageNetwork:
+    def _network(self, model: PoseModel, settings: Settings, report: Callable[[str], None]) -> MosaicNetwork:
         key = settings.detector_key
         if key not in self._networks:
             self._networks[key] = _InTurns(load_network(model, settings, report), lambda: self._networks.pop(key, None))
@@ -31,15 +31,22 @@ class SharedLoader:
 
 
 class _InTurns:
-    def __init__(self, network: PageNetwork, failed: Callable[[], object]) -> None:
-        self.description, self.fixed_size = network.description, network.fixed_size
-        self._network, self._failed = network, failed
+    """A MosaicNetwork behind a lock."""
+
+    def __init__(self, network: MosaicNetwork, failed: Callable[[], object]) -> None:
+        self.fixed_size = network.fixed_size
+        self._network = network
+        self._failed = failed
         self._turn = threading.Lock()
 
-    def read(self, image: np.ndarray, pages: list[Page]) -> list[np.ndarray]:
+    @property
+    def description(self) -> str:
+        return self._network.description
+
+    def read(self, image: np.ndarray, mosaics: list[Mosaic]) -> list[np.ndarray]:
         with self._turn:
             try:
-                return self._network.read(image, pages)
+                return self._network.read(image, mosaics)
             except Exception:
                 self._failed()  # so that a pipeline that reloads gets a new one
                 raise

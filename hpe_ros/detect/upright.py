@@ -13,16 +13,19 @@ _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CO
 
 
 def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections:
-    """Takes and gives pixels of the image as it came."""
+    """Runs the detector on the upright image. `focus` and the result are in pixels of the image as it came."""
     assert frame.image is not None
     turns = frame.turns_to_upright
     if not turns:
         return detector.detect(frame.image, replace(focus, horizon=_horizon(frame)))
     image = turned_image(frame.image, turns)
-    known, lying = (
-        turned_boxes(b, turns, frame.camera.width, frame.camera.height) for b in (focus.boxes, focus.turned_boxes)
+    size = frame.camera.width, frame.camera.height
+    focus = replace(
+        focus,
+        boxes=turned_boxes(focus.boxes, turns, *size),
+        sigmas=focus.sigmas[:, ::-1] if turns % 2 else focus.sigmas,
+        turned_boxes=turned_boxes(focus.turned_boxes, turns, *size),
     )
-    focus = replace(focus, boxes=known, sigmas=np.roll(focus.sigmas, turns, 1), turned_boxes=lying)
     found = detector.detect(image, focus)
     height, width = image.shape[:2]
     keypoints = found.keypoints.copy()
@@ -31,11 +34,12 @@ def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections
 
 
 def turned_image(image: np.ndarray, turns: int) -> np.ndarray:
+    """The image after clockwise quarter turns."""
     return cv2.rotate(image, _ROTATIONS[turns % 4]) if turns % 4 else image
 
 
 def turned_points(points: np.ndarray, turns: int, width: int, height: int) -> np.ndarray:
-    """Where pixels of a `width` by `height` image land after clockwise quarter turns."""
+    """Where pixels (..., 2) of a `width` by `height` image land after clockwise quarter turns."""
     for _ in range(turns % 4):
         points = np.stack([height - 1 - points[..., 1], points[..., 0]], -1)
         width, height = height, width
@@ -43,11 +47,13 @@ def turned_points(points: np.ndarray, turns: int, width: int, height: int) -> np
 
 
 def turned_boxes(boxes: np.ndarray, turns: int, width: int, height: int) -> np.ndarray:
+    """As `turned_points`, for boxes (N, 4)."""
     return np.sort(turned_points(boxes.reshape(-1, 2, 2), turns, width, height), 1).reshape(-1, 4)
 
 
 def _horizon(frame: Frame) -> Horizon | None:
     if not (frame.floor and frame.camera.calibrated):
         return None
-    view, up = frame.viewpoint, frame.floor.rotation[:, 2]
-    return Horizon(frame.camera, up @ view.rotation, float((view.translation - frame.floor.translation) @ up))
+    up = frame.floor.rotation[:, 2]
+    height = float((frame.viewpoint.translation - frame.floor.translation) @ up)
+    return Horizon(frame.camera, up @ frame.viewpoint.rotation, height)

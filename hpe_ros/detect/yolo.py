@@ -7,9 +7,11 @@ from hpe_ros.detect.sparse_heads import make_sparse
 from hpe_ros.runtime.onnx_edit import Builder, shape_of
 
 FIXED_SIZE_ONLY = False
-MOST_CANDIDATES = 200
-_ANCHOR_ROWS, _LIST_COLUMNS = 56, 57  # the list has a class after the score
-_NMS_OVERLAP = 0.7
+MOST_PROPOSALS = 200  # that NMS keeps
+_ANCHOR_ROWS = 56  # v8 and 11 give (1, 56, anchors): centre, size, score and keypoints
+_LIST_COLUMNS = 57  # an end-to-end export gives (1, N, 57): corners, score, class and keypoints
+_CLASS_COLUMN = 5
+_NMS_IOU = 0.7  # Ultralytics' default; lower merges people who stand close
 
 
 def recognises(model: onnx.ModelProto) -> bool:
@@ -21,22 +23,25 @@ def prepare_input(build: Builder, bgr: str) -> str:
     return build.op("Mul", build.op("Gather", bgr, [2, 1, 0], axis=1), 1 / 255)
 
 
-def candidates(build: Builder, score_floor: float, sparse: bool) -> str:
+def proposals(build: Builder, score_floor: float, sparse: bool) -> str:
+    """Proposals (N, 56). A model that gives every anchor gets non-maximum suppression (NMS)."""
+    op = build.op
     output = build.model.graph.output[0]
     if shape_of(output)[2] == _LIST_COLUMNS:
-        rows = build.op("Reshape", output.name, [-1, _LIST_COLUMNS])
-        return build.op("Gather", rows, np.delete(np.arange(_LIST_COLUMNS), 5), axis=1)
+        rows = op("Reshape", output.name, [-1, _LIST_COLUMNS])
+        return op("Gather", rows, np.delete(np.arange(_LIST_COLUMNS), _CLASS_COLUMN), axis=1)
     if sparse:
         make_sparse(build, score_floor)
-    rows = build.op("Transpose", build.op("Reshape", output.name, [_ANCHOR_ROWS, -1]), perm=[1, 0])
-    centres, halves = build.part(rows, 0, 2, 1), build.op("Mul", build.part(rows, 2, 4, 1), 0.5)
-    corners = build.op("Concat", build.op("Sub", centres, halves), build.op("Add", centres, halves), axis=1)
-    chosen = build.op(
+    rows = op("Transpose", op("Reshape", output.name, [_ANCHOR_ROWS, -1]), perm=[1, 0])
+    centres = build.part(rows, 0, 2, axis=1)
+    half_sizes = op("Mul", build.part(rows, 2, 4, axis=1), 0.5)
+    corners = op("Concat", op("Sub", centres, half_sizes), op("Add", centres, half_sizes), axis=1)
+    selected = op(
         "NonMaxSuppression",
-        build.op("Reshape", corners, [1, -1, 4]),
-        build.op("Reshape", build.part(rows, 4, 5, 1), [1, 1, -1]),
-        [MOST_CANDIDATES], [_NMS_OVERLAP], [score_floor],
+        op("Reshape", corners, [1, -1, 4]),
+        op("Reshape", build.part(rows, 4, 5, axis=1), [1, 1, -1]),
+        [MOST_PROPOSALS], [_NMS_IOU], [score_floor],
     )  # fmt: skip
-    chosen = build.op("Gather", chosen, 2, axis=1)
-    rest = build.part(build.op("Gather", rows, chosen, axis=0), 4, _ANCHOR_ROWS, 1)
-    return build.op("Concat", build.op("Gather", corners, chosen, axis=0), rest, axis=1)
+    anchors = op("Gather", selected, 2, axis=1)  # its rows are image, class and anchor
+    scores_and_keypoints = build.part(op("Gather", rows, anchors, axis=0), 4, _ANCHOR_ROWS, axis=1)
+    return op("Concat", op("Gather", corners, anchors, axis=0), scores_and_keypoints, axis=1)

@@ -31,10 +31,10 @@ def _core() -> Any:
 
 
 class CpuModel:
-    """It is compiled for each shape of input that it meets, so callers keep to a few."""
+    """A network on OpenVINO. It is compiled for each shape of input that it meets, so callers keep to a few."""
 
     def __init__(self, model: Path | bytes, precision: str, threads: int) -> None:
-        """`model` is an ONNX or TFLite file, or ONNX bytes."""
+        """`model` is an ONNX or TFLite file, or ONNX bytes. `precision` is "fast" or "full". 0 threads means all."""
         self.precision: str = "f32" if precision == "full" else _core().get_property("CPU", _PRECISION).get_type_name()
         # Pinned threads would pile every node on a computer onto its first cores.
         self._config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False, _PRECISION: self.precision}
@@ -47,8 +47,10 @@ class CpuModel:
         self._requests: dict[tuple[int, ...], tuple[Any, list[np.ndarray]]] = {}
 
     def run(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        """The outputs hold until the next run."""
-        request, buffers = self._requests.get(inputs[0].shape) or self._compile(*(a.shape for a in inputs))
+        """The network's outputs. They are its own buffers, which the next run overwrites."""
+        if inputs[0].shape not in self._requests:
+            self._compile(*(array.shape for array in inputs))
+        request, buffers = self._requests[inputs[0].shape]
         for buffer, array in zip(buffers, inputs, strict=True):
             buffer[...] = array
         request.infer(share_outputs=True)
@@ -60,12 +62,11 @@ class CpuModel:
             with ThreadPoolExecutor(_COMPILERS) as pool:
                 list(pool.map(self._compile, new))
 
-    def _compile(self, *shapes: tuple[int, ...]) -> tuple[Any, list[np.ndarray]]:
+    def _compile(self, *shapes: tuple[int, ...]) -> None:
         graph = self._graph.clone()
         try:
             graph.reshape(dict(enumerate(map(list, shapes))))
             request = _core().compile_model(graph, "CPU", self._config).create_infer_request()
         except RuntimeError as error:
             raise HpeError(f"OpenVINO can't compile the model: {error}") from error
-        compiled = self._requests[shapes[0]] = request, [tensor.data for tensor in request.input_tensors]
-        return compiled
+        self._requests[shapes[0]] = request, [tensor.data for tensor in request.input_tensors]

@@ -9,12 +9,13 @@ from typing import Any
 from hpe_ros.common.files import atomic, cache_folder
 from hpe_ros.errors import HpeError
 
-_OLDEST = (10, 3)
-_DIGEST_BYTES = 32
+_OLDEST = (10, 3)  # the version in JetPack 6.1
+_DIGEST_BYTES = 32  # a cached file starts with the SHA-256 of the rest
 _LOGGERS: dict[str, Any] = {}  # TensorRT keeps the first logger that it is given, for the life of the process
 
 
 def logger(trt: Any) -> Any:
+    """The process's one logger for this TensorRT module."""
     if trt.__name__ not in _LOGGERS:
         _LOGGERS[trt.__name__] = trt.Logger(trt.Logger.WARNING)
     return _LOGGERS[trt.__name__]
@@ -55,6 +56,7 @@ def read_engine(path: Path) -> bytes | None:
 
 
 def store_engine(path: Path, engine: bytes, report: Callable[[str], None]) -> None:
+    """Writes atomically, so nodes may share the cache. A failure is reported, and is no error."""
     try:
         with atomic(path) as scratch:
             scratch.write_bytes(hashlib.sha256(engine).digest() + engine)

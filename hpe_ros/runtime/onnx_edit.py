@@ -8,11 +8,13 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+_LARGE_WEIGHT = 1000  # values; smaller ones, such as biases, keep their precision at little cost
+
 
 def store_weights_as_half(model: onnx.ModelProto) -> onnx.ModelProto:
     """Halves the file. The arithmetic stays in float32."""
     for weight in model.graph.initializer:
-        if weight.data_type == TensorProto.FLOAT and np.prod(weight.dims) > 1000:
+        if weight.data_type == TensorProto.FLOAT and np.prod(weight.dims) > _LARGE_WEIGHT:
             name = weight.name
             weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), f"{name}/half"))
             model.graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=TensorProto.FLOAT))
@@ -31,6 +33,7 @@ class Builder:
         return self.ops(kind, *inputs, outputs=[output or next(self._names)], **attributes)[0]
 
     def ops(self, kind: str, *inputs: Any, outputs: list[str], **attributes: Any) -> list[str]:
+        """As `op`, for an operator with several outputs."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self.model.graph.node.append(helper.make_node(kind, names, outputs, next(self._names), **attributes))
         return outputs
@@ -40,13 +43,29 @@ class Builder:
         return self.ops("TopK", values, count, outputs=[next(self._names), next(self._names)], axis=0)
 
     def part(self, tensor: str, start: int, stop: int, axis: int) -> str:
+        """The elements from `start` up to `stop` along an axis."""
         return self.op("Slice", tensor, [start], [stop], [axis])
+
+    def initializer(self, array: np.ndarray) -> str:
+        """A constant that keeps the array's own type."""
+        name = next(self._names)
+        self.model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
-        self.model.graph.initializer.append(numpy_helper.from_array(array, name := next(self._names)))
-        return name
+        return self.initializer(array.astype(np.float32 if array.dtype.kind == "f" else np.int64))
+
+
+def weights_of(model: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
+    """Initializers by name, with what exporters write in their place: Constant and Identity. Nodes must be sorted."""
+    weights = {weight.name: weight for weight in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == "Constant" and node.attribute[0].name == "value":
+            weights[node.output[0]] = node.attribute[0].t
+        elif node.op_type == "Identity" and node.input[0] in weights:
+            weights[node.output[0]] = weights[node.input[0]]
+    return weights
 
 
 def shape_of(value: onnx.ValueInfoProto) -> list[int]:
@@ -55,6 +74,7 @@ def shape_of(value: onnx.ValueInfoProto) -> list[int]:
 
 
 def real_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+    """Older exporters list the weights among the inputs too."""
     weights = {weight.name for weight in model.graph.initializer}
     return [value for value in model.graph.input if value.name not in weights]
 

@@ -8,10 +8,10 @@ from onnx import helper
 
 from hpe_ros.cli.bench.scenes import CrowdScene
 from hpe_ros.common import boxes
-from hpe_ros.detect.cpu_pages import CpuPages
+from hpe_ros.detect.cpu import CpuNetwork
 from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.loading import load_detector
-from hpe_ros.detect.mosaic import Page, Rectangle, View
+from hpe_ros.detect.mosaic import Mosaic, Rectangle, Tile
 from hpe_ros.detect.whole_image import WholeImage
 from hpe_ros.errors import HpeError
 from hpe_ros.focus import Focus
@@ -19,13 +19,13 @@ from hpe_ros.lift.lifter import WEIGHTS
 from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.runtime.onnx_edit import Builder
 from hpe_ros.settings import Settings
+from support import rtmo_stand_in as stand_in
 
 FULL = Settings(precision="full")
 
 
 def test_rtmo_is_decoded_in_the_images_own_pixels(tmp_path):
-    stand_in = pytest.importorskip("rtmo_stand_in")
-    network = CpuPages(PoseModel.inspect(stand_in.write(tmp_path / "rtmo.onnx")), FULL)
+    network = CpuNetwork(PoseModel.inspect(stand_in.write(tmp_path / "rtmo.onnx")), FULL)
     image = stand_in.picture([(208, 272), (976, 400)], (1280, 720), radius=30)
     found = WholeImage(network, 0.1).detect(image, Focus.single_image(0.3))
     assert found.boxes == pytest.approx(np.tile([(208, 272), (976, 400)], 2) + 2 * np.array(stand_in.BOX))
@@ -59,12 +59,12 @@ def test_computing_the_heads_only_where_the_score_is_high_changes_no_result(yolo
     networks = [CpuModel(graph.SerializeToString(), "full", 0) for graph in graphs]
     whole, people = Rectangle(0, 0, 884, 497), 0
     for image, width in zip(sample_images[::12], (256, 448, 704) * 4, strict=False):
-        page = Page(width, 256, [View(whole, Rectangle(0, 0, width, 256))]).paint(image)
-        dense, sparse = (network.run(page)[0] for network in networks)
+        mosaic = Mosaic(width, 256, [Tile(whole, Rectangle(0, 0, width, 256))]).paint(image)
+        dense, sparse = (network.run(mosaic)[0] for network in networks)
         assert sparse == pytest.approx(dense, abs=0.01)
         people += len(dense)
     assert people > 10
-    assert len(networks[1].run(np.zeros_like(page))[0]) == 0
+    assert len(networks[1].run(np.zeros_like(mosaic))[0]) == 0
 
 
 def test_an_end_to_end_yolo_export_is_read(data, sample_images, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from hpe_ros.camera import Camera
 from hpe_ros.common import boxes
-from hpe_ros.detect.mosaic import Page, Rectangle, View
+from hpe_ros.detect.mosaic import Mosaic, Rectangle, Tile
 from hpe_ros.detect.search import Search
 from hpe_ros.frame import Frame, floor_under
 from hpe_ros.pipeline import Pipeline
@@ -20,11 +20,11 @@ class Rectangles:
     description = "rectangles"
 
     def __init__(self, fixed_size=None):
-        self.fixed_size, self.pages = fixed_size, []
+        self.fixed_size, self.mosaics = fixed_size, []
 
-    def read(self, image, pages):
-        self.pages.append(pages)
-        return [self._find(page.paint(image)[0]) for page in pages]
+    def read(self, image, mosaics):
+        self.mosaics.append(mosaics)
+        return [self._find(mosaic.paint(image)[0]) for mosaic in mosaics]
 
     def _find(self, canvas):
         rows = []
@@ -59,7 +59,7 @@ def run(scene, frames, profile="far", fixed_size=None, size=(1920, 1080), pose=N
         pipeline.step(Frame(i / 30, camera, picture(scene(i), size), pose=pose, floor=pose and floor_under(pose)))
         for i in range(frames)
     ]
-    return results, network.pages
+    return results, network.mosaics
 
 
 @pytest.mark.parametrize("fixed_size", [None, (640, 640)])
@@ -89,34 +89,34 @@ def test_a_single_image_gets_the_full_search(size):
 
 
 @pytest.mark.parametrize("fixed_size", [None, (640, 640)])
-def test_a_crowd_costs_bounded_pages_and_drops_nobody_near(fixed_size):
+def test_a_crowd_costs_bounded_mosaics_and_drops_nobody_near(fixed_size):
     crowd = [(20 + 62 * column, 20 + 130 * row, 90) for column in range(30) for row in range(3)]
     near = [(300 * column + 50, 520, 500) for column in range(5)]
-    results, pages = run(lambda _: crowd + near, 12, fixed_size=fixed_size)
-    assert max(sum(page.width * page.height for page in frame) for frame in pages[2:]) <= 2 * 640 * 640
+    results, mosaics = run(lambda _: crowd + near, 12, fixed_size=fixed_size)
+    assert max(sum(mosaic.width * mosaic.height for mosaic in frame) for frame in mosaics[2:]) <= 2 * 640 * 640
     assert all(((boxes.sizes(r.boxes)[:, 1] > 400) & (r.unseen_for == 0)).sum() == 5 for r in results)
-    for page in (page for frame in pages for page in frame):
-        targets = np.array([view.target for view in page.views])
+    for mosaic in (mosaic for frame in mosaics for mosaic in frame):
+        targets = np.array([tile.target for tile in mosaic.tiles])
         assert not np.triu(boxes.shared_areas(targets, targets), 1).any()
-        assert (targets[:, 2:] <= (page.width, page.height)).all()
+        assert (targets[:, 2:] <= (mosaic.width, mosaic.height)).all()
 
 
 def test_the_horizon_saves_scanning_the_sky():
     def cost(pose):
-        results, pages = run(lambda index: [(1000, 525, 43)] * (index > 3), 35, pose=pose)
+        results, mosaics = run(lambda index: [(1000, 525, 43)] * (index > 3), 35, pose=pose)
         assert len(results[-1]) == 1
-        return sum(page.width * page.height for frame in pages[2:] for page in frame)
+        return sum(mosaic.width * mosaic.height for frame in mosaics[2:] for mosaic in frame)
 
     assert cost(mount()) < 0.75 * cost(None)
 
 
 @pytest.mark.parametrize("turns", range(4))
-def test_a_turned_view_maps_back_to_where_it_was_painted_from(turns):
+def test_a_turned_tile_maps_back_to_where_it_was_painted_from(turns):
     image = np.zeros((200, 300, 3), np.uint8)
     image[58:62, 118:122] = 255
     target = Rectangle(10, 20, *((170, 260) if turns % 2 else (250, 180)))
-    view = View(Rectangle(100, 40, 220, 120), target, turns)
-    rows, columns = np.nonzero(Page(320, 320, [view]).paint(image)[0, ..., 0] > 200)
-    assert np.reshape(view.page_to_image(), (2, 3)) @ (columns.mean() + 0.5, rows.mean() + 0.5, 1) == pytest.approx(
+    tile = Tile(Rectangle(100, 40, 220, 120), target, turns)
+    rows, columns = np.nonzero(Mosaic(320, 320, [tile]).paint(image)[0, ..., 0] > 200)
+    assert np.reshape(tile.mosaic_to_image(), (2, 3)) @ (columns.mean() + 0.5, rows.mean() + 0.5, 1) == pytest.approx(
         (120, 60), abs=0.1
     )

@@ -1,70 +1,46 @@
-"""A graph with RTMO's signature, and the operators that mmdeploy puts around its NMS.
+"""A graph with RTMO's inputs and outputs that finds "people" at known places, which the untrained graph can't.
 
-Its "people" are red squares: each cell scores by how red it is, and puts a fixed skeleton around itself.
+Its people are red spots: each cell scores by how red it is, and puts a fixed skeleton around itself.
 """
 
 import numpy as np
-import torch
+from onnx import TensorProto, helper
 
-from hpe_ros.train.exporting import to_onnx
+from hpe_ros.runtime.onnx_edit import Builder
 from support.simulation import body
 
-SIDE, STRIDE, KEEP = 640, 16, 50
+SIDE, STRIDE = 640, 16
 BOX = (-40.0, -90.0, 40.0, 90.0)
 SKELETON = (body(0, 0)[:, 1:] - (0, 0.87)) * -100
 
 
-class _Nms(torch.autograd.Function):
-    @staticmethod
-    def forward(_, boxes, scores):
-        return torch.zeros((3, 3), dtype=torch.long)
-
-    @staticmethod
-    def symbolic(graph, boxes, scores):
-        limits = (graph.op("Constant", value_t=torch.tensor([value])) for value in (200, 0.5, 0.05))
-        return graph.op("NonMaxSuppression", boxes, scores, *limits)
-
-
-class _Network(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.redness = torch.nn.Conv2d(3, 1, STRIDE, STRIDE)
-        self.redness.weight.data[:] = torch.tensor([-0.02, -0.02, 0.04]).view(1, 3, 1, 1) / STRIDE**2
-        self.redness.bias.data[:] = -6
-
-    def forward(self, image):
-        cells = torch.from_numpy(np.mgrid[:SIDE:STRIDE, :SIDE:STRIDE][::-1].reshape(2, -1).T + STRIDE / 2).float()
-        scores = self.redness(image).sigmoid().reshape(1, -1)
-        boxes = (cells.repeat(1, 2) + torch.tensor(BOX))[None]
-        best, order = scores[0].topk(1200)
-        chosen = _Nms.apply(boxes[:, order], best[None, None])[:, 2]
-        # mmdeploy pads with a row of score 0 and index -1, and then keeps the best.
-        kept, index = (
-            torch.cat([best[chosen], torch.zeros(1)]),
-            torch.cat([order[chosen], -torch.ones(1, dtype=torch.long)]),
-        )
-        count = torch.minimum(torch.tensor(KEEP), torch._shape_as_tensor(kept)[0])
-        index = index[kept.topk(count)[1]]
-        points = cells[index][:, None] + torch.tensor(SKELETON).float()
-        keypoints = torch.cat([points, torch.full_like(points[..., :1], 0.9)], 2)
-        return torch.cat([boxes[0], scores.T], 1)[index][None], keypoints[None]
-
-
 def write(path):
-    model = to_onnx(_Network(), (torch.zeros(1, 3, SIDE, SIDE),), ["input"], ["dets", "keypoints"])
-    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
-    for output in model.graph.output:
-        output.type.tensor_type.shape.dim[1].dim_param = "people"
+    def value(name, *shape):
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+    outputs = [value("dets", 1, "people", 5), value("keypoints", 1, "people", 17, 3)]
+    graph = helper.make_graph([], "stand-in", [value("input", "batch", 3, SIDE, SIDE)], outputs)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 11)], ir_version=7)
+    op = Builder(model, "stand-in").op
+
+    cells = np.mgrid[:SIDE:STRIDE, :SIDE:STRIDE][::-1].reshape(2, -1).T + STRIDE / 2
+    boxes = (np.tile(cells, 2) + BOX)[None]
+    keypoints = np.dstack([cells[:, None] + SKELETON, np.full((len(cells), 17), 0.9)])[None]
+    weights = np.reshape([-0.02, -0.02, 0.04], (1, 3, 1, 1)) * np.ones((STRIDE, STRIDE)) / STRIDE**2
+    scores = op("Sigmoid", op("Conv", "input", weights, [-7.5], kernel_shape=[STRIDE] * 2, strides=[STRIDE] * 2))
+    selected = op("NonMaxSuppression", boxes, op("Reshape", scores, [1, 1, -1]), [200], [0.5], [0.05])
+    chosen = op("Gather", selected, 2, axis=1)
+    op("Gather", op("Concat", boxes, op("Reshape", scores, [1, -1, 1]), axis=2), chosen, axis=1, output="dets")
+    op("Gather", keypoints, chosen, axis=1, output="keypoints")
     path.write_bytes(model.SerializeToString())
     return path
 
 
 def picture(centres, size=(SIDE, SIDE), radius=20):
     """Red spots that fade outward, so that several cells fire for each and NMS has work to do."""
-    grid = np.mgrid[: size[1], : size[0]][::-1]
-    spots = [
-        (0.8 + 0.2 * np.cos(i)) * np.exp(-((np.hypot(grid[0] - x, grid[1] - y) / radius) ** 6))
-        for i, (x, y) in enumerate(centres)
-    ]
-    red = np.max(spots, 0, initial=0)[..., None] if spots else np.zeros((*grid.shape[1:], 1))
-    return (114 + red * np.array([-114, -114, 141])).astype(np.uint8)
+    x, y = np.meshgrid(np.arange(size[0]), np.arange(size[1]))
+    red = np.zeros(x.shape)
+    for index, (across, down) in enumerate(centres):
+        strength = 0.92 + 0.08 * np.cos(index)
+        red = np.maximum(red, strength * np.exp(-((np.hypot(x - across, y - down) / radius) ** 6)))
+    return (114 + red[..., None] * (-114, -114, 141)).astype(np.uint8)
