@@ -1,4 +1,4 @@
-"""The lens: from pixels to rays and back."""
+"""The lens, from pixels to rays and back: pinhole, Brown-Conrady and Kannala-Brandt, as in ROS's CameraInfo."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,12 @@ ASSUMED_FOCAL_ERROR = 0.25  # one sigma, as a ratio: it covers webcams and phone
 
 _MOST_COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
 _MODEL_ALIASES = {"": "plumb_bob", "fisheye": "equidistant"}
-_TANGENTIAL_ROUNDS = 4
+_TANGENTIAL_ROUNDS = 4  # of fixed-point iteration
+_FOCAL_LIMITS = (0.02, 200)  # in image sides; beyond them the calibration is in some other unit
+_SHAPE_TOLERANCE = 0.01  # by which the aspect ratio may differ at another resolution, as a ratio
+_WIDEST_FISHEYE, _WIDEST_PINHOLE = np.radians(120), np.radians(85)  # off the axis
+_CURVE_SAMPLES = 4096
+_FAR_OUTSIDE = 20  # focal lengths beyond the calibrated area, where a point straight behind the camera lands
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Camera:
 
     @staticmethod
     def assumed(width: int, height: int) -> "Camera":
+        """For an image of this size whose lens is unknown. Covariances then allow for a wrong focal length."""
         focal = float(max(width, height) / 2 / np.tan(np.radians(ASSUMED_FIELD_OF_VIEW_DEG / 2)))
         return Camera(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, calibrated=False)
 
@@ -50,7 +56,7 @@ class Camera:
         if min(fx, fy, width, height) <= 0:
             raise HpeError("The calibration's focal length or image size is zero: the camera is not calibrated.")
         side = max(width, height)
-        if not (0.02 * side < min(fx, fy) and max(fx, fy, abs(cx), abs(cy)) < 200 * side):
+        if not (_FOCAL_LIMITS[0] * side < min(fx, fy) and max(fx, fy, abs(cx), abs(cy)) < _FOCAL_LIMITS[1] * side):
             raise HpeError(f"The calibration's focal length and centre ({fx:g}; {cx:g}, {cy:g}) are not in pixels.")
         model = _MODEL_ALIASES.get(model, model)
         coefficients = tuple(np.trim_zeros(np.array(distortion, float), "b").tolist())
@@ -88,7 +94,7 @@ class Camera:
         """For the same view at another resolution."""
         if (width, height) == (self.width, self.height):
             return self
-        if abs(width * self.height / (height * self.width) - 1) > 0.01:
+        if abs(width * self.height / (height * self.width) - 1) > _SHAPE_TOLERANCE:
             raise HpeError(
                 f"The calibration is for {self.width} x {self.height} pixels, and the image is {width} x {height}, "
                 "another shape. Calibrate the camera in the mode that it runs in."
@@ -96,7 +102,7 @@ class Camera:
         return self.scaled(width / self.width, height / self.height)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
-        """Unit vectors in the optical frame."""
+        """Unit vectors (..., 3) in the optical frame, through pixels (..., 2)."""
         distorted = (pixels - self._centre) / self._focal
         if self._is_pinhole:
             return unit(np.concatenate([distorted, np.ones_like(distorted[..., :1])], -1))
@@ -106,7 +112,7 @@ class Camera:
         return rays
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """Pixels. A point outside the lens's view, even behind it, lands outside the image."""
+        """Pixels (..., 2) of optical points (..., 3). One outside the lens's view lands outside the image."""
         if self._is_pinhole:
             depth = np.maximum(points[..., 2], 1e-3 * length(points) + 1e-9)
             return (points[..., :2] + 1e-3 * (points[..., 2:] < 0)) / depth[..., None] * self._focal + self._centre
@@ -116,6 +122,7 @@ class Camera:
         return distorted * self._focal + self._centre
 
     def contains(self, pixels: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """Whether pixels (..., 2) are at least `margin` pixels inside the image."""
         half = np.array([self.width - 1, self.height - 1]) / 2
         return (np.abs(pixels - half) <= half - margin).all(-1)
 
@@ -145,16 +152,16 @@ class Camera:
         """Angle off the axis against distorted radius. One table inverts every model, also past 90 degrees."""
         k, polynomial = self.coefficients, np.polynomial.polynomial.polyval
         if self.model == "equidistant":
-            angles = np.linspace(0, np.radians(120), 4096)
+            angles = np.linspace(0, _WIDEST_FISHEYE, _CURVE_SAMPLES)
             radii = angles * polynomial(angles**2, [1, *k[:4]])
         else:
-            angles = np.linspace(0, np.radians(85), 4096)
+            angles = np.linspace(0, _WIDEST_PINHOLE, _CURVE_SAMPLES)
             ideal = np.tan(angles)
             radii = ideal * polynomial(ideal**2, [1, k[0], k[1], k[4]]) / polynomial(ideal**2, [1, *k[5:]])
         # A fitted polynomial folds back outside the area that was calibrated.
         folds = np.flatnonzero(~(np.diff(radii) > 0))
         end = folds[0] + 1 if len(folds) else len(angles)
-        return np.append(angles[:end], np.pi), np.append(radii[:end], radii[end - 1] + 20)
+        return np.append(angles[:end], np.pi), np.append(radii[:end], radii[end - 1] + _FAR_OUTSIDE)
 
     def _undo_radial(self, distorted: np.ndarray) -> np.ndarray:
         angles, radii = self._radial_curve

@@ -9,7 +9,7 @@ from typing import overload
 
 import numpy as np
 
-from hpe_ros.common.geometry import Pose, cross, length, ray_covariances, unit
+from hpe_ros.common.geometry import Pose, cross, length, level_part, ray_covariances, unit
 from hpe_ros.common.links import BODY
 from hpe_ros.common.skeleton import CLEARANCES, HIPS, SHOULDERS
 
@@ -259,4 +259,4 @@ def level_forward(rotations: np.ndarray, up: np.ndarray) -> np.ndarray:
     """(N, 3) the way that bodies with these link rotations (N, 16, 3, 3) face, level with the floor."""
     left = rotations[:, BODY, :, 1]
     spine = rotations[:, BODY, :, 2]
-    return unit(cross(left, up) + _TOWARD_THE_HEAD * (spine - (spine @ up)[:, None] * up))
+    return unit(cross(left, up) + _TOWARD_THE_HEAD * level_part(spine, up))

@@ -3,18 +3,23 @@
 import time
 from collections.abc import Callable
 
+from hpe_ros.behaviour.describer import Describer
 from hpe_ros.camera import Camera
 from hpe_ros.detect.detector import Detector
 from hpe_ros.detect.loading import DetectorLoader, load_detector
 from hpe_ros.detect.upright import detect_upright
-from hpe_ros.frame import Frame
+from hpe_ros.errors import HpeError
+from hpe_ros.fit.fitter import Fitter
+from hpe_ros.frame import Detections, Frame
+from hpe_ros.lift.lifter import Lifter
+from hpe_ros.lift.locator import Locator
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
 from hpe_ros.track.tracker import Tracker
 
 
 class Pipeline:
-    """Follows the people in one camera's frames. Not thread-safe.
+    """Follows the people in one camera's frames, in the stages of XNect (Mehta et al., 2019). Not thread-safe.
 
     `name` tells this camera's person names from another's. `report` hears of slow work, such as a download.
     The model is loaded by `prepare` or by the first image, so frames of keypoints need none.
@@ -27,11 +32,18 @@ class Pipeline:
         report: Callable[[str], None] = lambda _: None,
         loader: DetectorLoader = load_detector,
     ) -> None:
-        self.timings: dict[str, float] = {}  # seconds, for each stage of the last step
-        self._tracker = Tracker(settings or Settings(), name)
+        settings = Settings() if settings is None else settings
+        if not isinstance(settings, Settings):
+            raise HpeError(f"A Pipeline takes Settings, such as Settings(model=...), not {type(settings).__name__}.")
+        self.timings: dict[str, float] = {}  # seconds, for the parts of the last step
         self._report, self._loader = report, loader
         self._detector: Detector | None = None
-        self._setup: tuple | None = None
+        self._tracker = Tracker(settings, name)
+        self._lifter = Lifter(settings.lifter)
+        self._fitter = Fitter()
+        self._describer = Describer()
+        self._previous: Frame | None = None  # the frame that the next one may continue
+        self._detecting = 0.0
 
     @property
     def settings(self) -> Settings:
@@ -58,33 +70,60 @@ class Pipeline:
         self._detector = None
 
     def continue_ids_of(self, earlier: "Pipeline") -> None:
-        self._tracker.roster.next_id = earlier._tracker.roster.next_id
+        """So that no id is used twice when this pipeline takes over from another."""
+        self._tracker.table.next_id = earlier._tracker.table.next_id
 
     def reset(self) -> None:
         """Forgets everyone. Ids go on counting."""
-        self._setup = None
+        self._previous = None
 
     def step(self, frame: Frame) -> People:
-        """Tracks start afresh when time doesn't advance, or the image's size or the frame of reference changes."""
-        frame.check()
+        """The people in a frame.
+
+        Tracks start afresh when time doesn't advance, or the calibration or the frame of reference changes.
+        """
         started = time.perf_counter()
-        tracker, camera = self._tracker, frame.camera
-        setup = (camera, frame.pose is None, frame.floor is None, frame.quarter_turns)
-        elapsed = frame.stamp - tracker.roster.stamp
-        fresh = setup != self._setup or elapsed <= 0 or not frame.continues
-        if fresh:
-            tracker.start(frame)
-        self._setup = None  # stays so if this step fails halfway
-        expected = tracker.predict(frame)
-        predicted = time.perf_counter()
+        self._begin(frame)
+        tracker, locator = self._tracker, self._locator
+
+        tracker.predict(frame)
+        detections = self._detect(frame)
+        matched = tracker.associate(detections, frame)
+        lifted = self._lifter.lift(matched, frame, *locator.up_for_lifting(frame))
+        located = locator.locate(matched, lifted, frame, self.settings.person_height)
+        motion = tracker.correct(matched, located, frame)
+        bodies = self._fitter.fit(matched, located.poses)
+        behaviour = self._describer.describe(matched, bodies, motion)
+        people = tracker.report(matched, motion, bodies, behaviour, frame)
+
+        self._previous = frame
+        self.timings = {"detect": self._detecting, "lift and track": time.perf_counter() - started - self._detecting}
+        return people
+
+    def _begin(self, frame: Frame) -> None:
+        if not isinstance(frame, Frame):
+            raise HpeError(f"step takes a Frame, not {type(frame).__name__}. Frame.from_image makes one.")
+        frame.check()
+        if not _continues(frame, self._previous):
+            self._tracker.clear()
+            self._locator = Locator(frame)
+        self._previous = None  # stays so if this step fails halfway
+
+    def _detect(self, frame: Frame) -> Detections:
+        started = time.perf_counter()
         detections = frame.detections
         if detections is None:
-            detections = detect_upright(self.detector, frame, tracker.focus(frame, expected, fresh))
-        detected = time.perf_counter()
-        people = tracker.update(frame, expected, detections)
-        self._setup = setup
-        self.timings = {
-            "detect": detected - predicted,
-            "lift and track": time.perf_counter() - detected + predicted - started,
-        }
-        return people
+            detections = detect_upright(self.detector, frame, self._tracker.focus(frame))
+        self._detecting = time.perf_counter() - started
+        return detections
+
+
+def _continues(frame: Frame, previous: Frame | None) -> bool:
+    if previous is None or not frame.continues or frame.stamp <= previous.stamp:
+        return False
+    return (
+        frame.camera == previous.camera
+        and frame.quarter_turns == previous.quarter_turns
+        and (frame.pose is None) == (previous.pose is None)
+        and (frame.floor is None) == (previous.floor is None)
+    )

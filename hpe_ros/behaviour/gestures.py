@@ -1,43 +1,119 @@
 """What people signal with their arms, and whether they face the robot."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
-from hpe_ros.behaviour.rules import Rules, eased
+from hpe_ros.behaviour.measures import Measures
+from hpe_ros.behaviour.rules import Ramp, Rule, RuleSet, ease
+from hpe_ros.common.records import Column, Records
+from hpe_ros.common.skeleton import LEFT, RIGHT
 from hpe_ros.people import GESTURES
+from hpe_ros.stages import Tracks
 
-_SIGNALS = len(GESTURES) + 1  # the last is attention
-STATE = [("signal_confidences", float, _SIGNALS), ("signals", bool, _SIGNALS), ("arm_odds", float, (2,))]
+_ON, _OFF = 0.55, 0.3  # the confidences at which a signal starts and ends; further apart flickers less
+_ALIKE_SLOPES = 0.3  # two arms held out within this sine of each other point at nothing
+_SIDE_SECONDS = 0.15  # of smoothing on which arm points
+_HIGHER_ARM = 0.1  # how much its slope counts in that
 
-_SECONDS = np.array([0.15] * 4 + [0.25, 0.2, 0.35, 0.2])
-# A swinging arm passes through stop and pointing, so those have to be held, and one image can't show them.
-_AT_FIRST_SIGHT = np.array([1] * 4 + [0.5, 1, 0.25, 1])
-_ON, _OFF = 0.55, 0.3
-_SHOWN = {"wrist_shown": (0.0, 1.0), "uprightness": (0.4, 0.6)}
-_RULES = Rules(
-    {**_SHOWN, "wrist_rise": (-0.05, 0.03), "forearm_rise": (0.04, 0.12), "wrist_to_face": (0.1, 0.17)},  # raised
-    {**_SHOWN, "wave_reversals": (0.9, 1.5)},  # waving
-    {  # stop: a hand held out toward the robot
-        **_SHOWN, "arm_at_robot": (0.6, 0.8), "wrist_ahead": (0.22, 0.32), "wrist_rise": (-0.16, -0.06),
-        "wrist_speed": (1.0, 0.5), "wave_reversals": (1.2, 0.6),
-    },
-    {  # folded across the chest
-        "uprightness": (0.4, 0.6), "wrist_outward": (-0.13, -0.2), "elbow_bend": (1.1, 1.4),
-        "wrist_rise": (-0.38, -0.3), "wrist_rise_": (0.02, -0.06), "wrist_ahead": (0.34, 0.26),
-    },
-    {  # pointing
-        **_SHOWN, "elbow_bend": (1.05, 0.75), "arm_slope": (-0.8, -0.66), "arm_slope_": (0.8, 0.6),
-        "wrist_speed": (1.3, 0.7), "wave_reversals": (1.2, 0.6), "wrist_ahead": (-0.3, -0.15), "speed": (2.0, 1.5),
-    },
-    {"facing": (np.cos(np.radians(55)), np.cos(np.radians(25)))},
-)  # fmt: skip
+_UPRIGHT = Ramp("uprightness", 0.4, 0.6)
+_SHOWN = Ramp("wrist_shown", 0, 1)
+_NOT_WAVING = Ramp("wave_reversals", 1.2, 0.6)
+_RAISED = Rule(
+    _SHOWN,
+    _UPRIGHT,
+    Ramp("wrist_rise", -0.05, 0.03),
+    Ramp("forearm_rise", 0.04, 0.12),
+    Ramp("wrist_to_face", 0.1, 0.17),
+)
+_WAVING = Rule(_SHOWN, _UPRIGHT, Ramp("wave_reversals", 0.9, 1.5))
+_HELD_OUT_AT_ROBOT = Rule(
+    _SHOWN,
+    _UPRIGHT,
+    _NOT_WAVING,
+    Ramp("arm_at_robot", 0.6, 0.8),
+    Ramp("wrist_ahead", 0.22, 0.32),
+    Ramp("wrist_rise", -0.16, -0.06),
+    Ramp("wrist_speed", 1.0, 0.5),
+)
+_FOLDED = Rule(
+    _UPRIGHT,
+    Ramp("wrist_outward", -0.13, -0.2),
+    Ramp("elbow_bend", 1.1, 1.4),
+    Ramp("wrist_rise", -0.38, -0.3),
+    Ramp("wrist_rise", 0.02, -0.06),
+    Ramp("wrist_ahead", 0.34, 0.26),
+)
+_POINTING = Rule(
+    _SHOWN,
+    _UPRIGHT,
+    _NOT_WAVING,
+    Ramp("elbow_bend", 1.05, 0.75),
+    Ramp("arm_slope", -0.8, -0.66),
+    Ramp("arm_slope", 0.8, 0.6),
+    Ramp("wrist_speed", 1.3, 0.7),
+    Ramp("wrist_ahead", -0.3, -0.15),
+    Ramp("speed", 2.0, 1.5),
+)
+_FACING = Rule(Ramp("facing", np.cos(np.radians(55)), np.cos(np.radians(25))))
+_RULES = RuleSet(Measures, _RAISED, _WAVING, _HELD_OUT_AT_ROBOT, _FOLDED, _POINTING, _FACING)
 
 
-def update_gestures(tracks: np.ndarray, measures: dict[str, np.ndarray]) -> None:
-    raised, waving, stop, folded, straight, facing = _RULES.evidence(measures)
-    both = raised.min(0)
-    # Two arms held out alike point at nothing.
-    pointing = np.minimum(straight, 1 - stop) * (1 - straight[::-1] * (abs(np.diff(measures["arm_slope"]).T) < 0.3))
-    evidence = [*raised, both, waving.max(0), stop.max(0), folded.min(0), pointing.max(0), facing[0]]
-    confidence = eased(tracks, "signal_confidences", np.array(evidence).T, _SECONDS, _AT_FIRST_SIGHT)
-    tracks["signals"] = confidence > np.where(tracks["signals"], _OFF, _ON)
-    eased(tracks, "arm_odds", (pointing + 0.1 * measures["arm_slope"].T).T, 0.15)
+def _left_arm(sides: np.ndarray) -> np.ndarray:
+    return sides[LEFT]
+
+
+def _right_arm(sides: np.ndarray) -> np.ndarray:
+    return sides[RIGHT]
+
+
+def _either_arm(sides: np.ndarray) -> np.ndarray:
+    return np.maximum(sides[LEFT], sides[RIGHT])
+
+
+def _both_arms(sides: np.ndarray) -> np.ndarray:
+    return np.minimum(sides[LEFT], sides[RIGHT])
+
+
+@dataclass(frozen=True)
+class _Signal:
+    rule: Rule
+    made_with: Callable[[np.ndarray], np.ndarray]
+    seconds: float = 0.15  # of smoothing; longer starts later, and falsely less often
+    at_first_sight: float = 1.0  # the share of the evidence that one image gives
+
+
+_SIGNALS = {
+    "left_hand_raised": _Signal(_RAISED, _left_arm),
+    "right_hand_raised": _Signal(_RAISED, _right_arm),
+    "both_hands_raised": _Signal(_RAISED, _both_arms),
+    "waving": _Signal(_WAVING, _either_arm),
+    "arms_crossed": _Signal(_FOLDED, _both_arms, seconds=0.2),
+    # A swinging arm passes through these two, so they have to be held, and one image can't show them.
+    "stop": _Signal(_HELD_OUT_AT_ROBOT, _either_arm, seconds=0.25, at_first_sight=0.5),
+    "pointing": _Signal(_POINTING, _either_arm, seconds=0.35, at_first_sight=0.25),
+    "attention": _Signal(_FACING, _either_arm, seconds=0.2),
+}
+_IN_ORDER = [_SIGNALS[name] for name in (*GESTURES, "attention")]
+_SECONDS = np.array([signal.seconds for signal in _IN_ORDER])
+_AT_FIRST_SIGHT = np.array([signal.at_first_sight for signal in _IN_ORDER])
+ARM_SIGNALS, ATTENTION = slice(len(GESTURES)), len(GESTURES)  # columns of the state's signals
+
+
+class GestureState(Records):
+    signals = Column(bool, len(_IN_ORDER))
+    signal_confidences = Column(float, len(_IN_ORDER))
+    pointing_evidence = Column(float, 2)  # for each arm
+
+
+def update_gestures(state: GestureState, tracks: Tracks, measures: Measures) -> None:
+    holds = _RULES.for_each_side(measures)
+    slopes = measures.arm_slope.T
+    other_arm_alike = holds[_POINTING][::-1] * (abs(slopes[LEFT] - slopes[RIGHT]) < _ALIKE_SLOPES)
+    holds[_POINTING] = np.minimum(holds[_POINTING], 1 - holds[_HELD_OUT_AT_ROBOT]) * (1 - other_arm_alike)
+
+    evidence = np.array([signal.made_with(holds[signal.rule]) for signal in _IN_ORDER]).T
+    ease(state.signal_confidences, evidence, tracks, _SECONDS, _AT_FIRST_SIGHT)
+    state.signals = state.signal_confidences > np.where(state.signals, _OFF, _ON)
+    ease(state.pointing_evidence, (holds[_POINTING] + _HIGHER_ARM * slopes).T, tracks, _SIDE_SECONDS)

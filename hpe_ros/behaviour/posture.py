@@ -2,45 +2,69 @@
 
 import numpy as np
 
-from hpe_ros.behaviour.rules import Rules, eased
+from hpe_ros.behaviour.measures import Measures
+from hpe_ros.behaviour.rules import Ramp, Rule, RuleSet, ease
+from hpe_ros.common.records import Column, Records
 from hpe_ros.common.skeleton import KNEES
 from hpe_ros.people import POSTURES
+from hpe_ros.stages import Tracks
 
-STATE = [("posture_odds", float, len(POSTURES)), ("posture", np.uint8), ("posture_confidence", float)]
+_SECONDS = 0.2  # of smoothing; longer flickers less, and lags more
+_LEAD_TO_CHANGE = 0.2  # in confidence, over the present posture
+_HIDDEN_LEGS = 0.5  # the share of the confidence that is left when the posture is the lifter's guess
 
-_SECONDS = 0.2
-_LEAD_TO_CHANGE = 0.2
-_RULES = Rules(
-    {"uprightness": (0.65, 0.4), "hip_height": (0.55, 0.35), "chest_height": (0.65, 0.45)},  # lying
-    {"hip_height": (0.68, 0.55)},  # low
-    {"thigh_drop": (0.33, 0.24)},  # low, on a stool
-    {"knee_bend": (0.7, 1.0), "speed": (1.6, 1.2)},  # low, on bent knees
-    {"off_balance": (0.17, 0.29), "thigh_drop": (0.36, 0.3)},  # held up by a seat
-    {"hip_height": (0.2, 0.1)},  # or by the floor
-    {"speed": (0.2, 0.45)},  # moving
-    {"speed": (0.05, 0.15), "stride_speed": (0.3, 0.55)},  # setting off, before the speed shows it
-    {"step": (0.2, 0.35), "age": (1.0, 0.6)},  # caught in mid-stride, before there is a speed
-    {"speed": (1.7, 2.2)},  # running
+_LYING = Rule(Ramp("uprightness", 0.65, 0.4), Ramp("hip_height", 0.55, 0.35), Ramp("chest_height", 0.65, 0.45))
+_HIPS_LOW = Rule(Ramp("hip_height", 0.68, 0.55))
+_THIGHS_LEVEL = Rule(Ramp("thigh_drop", 0.33, 0.24))  # as on a high stool
+_KNEES_BENT = Rule(Ramp("knee_bend", 0.7, 1.0), Ramp("speed", 1.6, 1.2))
+_ON_A_SEAT = Rule(Ramp("off_balance", 0.17, 0.29), Ramp("thigh_drop", 0.36, 0.3))
+_ON_THE_FLOOR = Rule(Ramp("hip_height", 0.2, 0.1))
+_MOVING = Rule(Ramp("speed", 0.2, 0.45))
+_SETTING_OFF = Rule(Ramp("speed", 0.05, 0.15), Ramp("stride_speed", 0.3, 0.55))  # before the speed shows it
+_IN_MID_STRIDE = Rule(Ramp("step", 0.2, 0.35), Ramp("age", 1.0, 0.6))  # when first seen, before there is a speed
+_FAST = Rule(Ramp("speed", 1.7, 2.2))
+_RULES = RuleSet(
+    Measures,
+    *(_LYING, _HIPS_LOW, _THIGHS_LEVEL, _KNEES_BENT, _ON_A_SEAT, _ON_THE_FLOOR),
+    *(_MOVING, _SETTING_OFF, _IN_MID_STRIDE, _FAST),
 )
 
 
-def update_posture(tracks: np.ndarray, measures: dict[str, np.ndarray]) -> None:
-    signs = _RULES.evidence(measures)[:, 0]
-    lying, hips_low, thighs_level, bent, seated, grounded, moving, striding, in_step, fast = signs
-    down = np.maximum(np.maximum(hips_low, thighs_level), bent) * (1 - fast)
-    low, tall = down * (1 - lying), (1 - down) * (1 - lying)
-    supported, moving = np.maximum(seated, grounded), np.maximum(moving, np.maximum(striding, in_step))
-    evidence = [
-        tall * (1 - moving),
-        tall * moving * (1 - fast),
-        tall * moving * fast,
-        low * supported,
-        low * (1 - supported),
-        lying,
-    ]
-    odds = eased(tracks, "posture_odds", np.array(evidence).T, _SECONDS)
-    people, best = np.arange(len(tracks)), odds.argmax(1)
-    changed = (odds[people, best] > odds[people, tracks["posture"]] + _LEAD_TO_CHANGE) | (tracks["sightings"] == 0)
-    tracks["posture"] = np.where(changed, best, tracks["posture"])
-    # With the legs out of sight, the posture is the lifter's guess.
-    tracks["posture_confidence"] = odds[people, tracks["posture"]] * (0.5 + 0.5 * tracks["seen"][:, KNEES].any(1))
+class PostureState(Records):
+    posture_evidence = Column(float, len(POSTURES))
+    posture = Column(np.uint8)
+    posture_confidence = Column(float)
+
+
+def update_posture(state: PostureState, tracks: Tracks, measures: Measures) -> None:
+    smoothed = state.posture_evidence
+    ease(smoothed, _evidence(measures), tracks, _SECONDS)
+    people, best = np.arange(tracks.count), smoothed.argmax(1)
+    changed = tracks.is_new | (smoothed[people, best] > smoothed[people, state.posture] + _LEAD_TO_CHANGE)
+    state.posture = np.where(changed, best, state.posture)
+    legs_show = tracks.seen[:, KNEES].any(1)
+    state.posture_confidence = smoothed[people, state.posture] * np.where(legs_show, 1, _HIDDEN_LEGS)
+
+
+def _evidence(measures: Measures) -> np.ndarray:
+    """(N, postures), from a soft decision tree."""
+    holds = _RULES.for_the_body(measures)
+
+    def any_of(first: Rule, second: Rule, third: Rule) -> np.ndarray:
+        return np.maximum(np.maximum(holds[first], holds[second]), holds[third])
+
+    lying, fast = holds[_LYING], holds[_FAST]
+    lowered = any_of(_HIPS_LOW, _THIGHS_LEVEL, _KNEES_BENT) * (1 - fast)
+    low = lowered * (1 - lying)
+    tall = (1 - lowered) * (1 - lying)
+    supported = np.maximum(holds[_ON_A_SEAT], holds[_ON_THE_FLOOR])
+    moving = any_of(_MOVING, _SETTING_OFF, _IN_MID_STRIDE)
+    evidence = {
+        "standing": tall * (1 - moving),
+        "walking": tall * moving * (1 - fast),
+        "running": tall * moving * fast,
+        "sitting": low * supported,
+        "crouching": low * (1 - supported),
+        "lying": lying,
+    }
+    return np.array([evidence[name] for name in POSTURES]).T

@@ -13,7 +13,7 @@ LINK_NAMES = (
 BODY, WAIST, TORSO, HEAD = range(4)
 UPPER_LIMBS, LOWER_LIMBS, LIMB_ENDS = slice(4, 8), slice(8, 12), slice(12, 16)
 
-HINGE_LIMIT = 2.5
+HINGE_LIMIT = 2.5  # radians, of an elbow or a knee
 WAIST_LIMITS = (-0.2, 1.0)
 SHOULDER_YAW_LIMITS = (-2.1, 2.6)
 _FREE = (-np.pi, np.pi)  # the limits of a ball joint are cones, which three ranges can't express
@@ -57,3 +57,9 @@ FIXED_PARENTS = {
     "torso": "waist", "head": "p_head",
     "l_wrist": "l_elbow", "r_wrist": "r_elbow", "l_ankle": "l_knee", "r_ankle": "r_knee",
 }  # fmt: skip
+
+
+def both_sides(joint: str) -> slice:
+    """The left and the right one of a limb's joint, such as "elbow", among ANGLE_NAMES."""
+    left, right = ANGLE_NAMES.index(f"l_{joint}"), ANGLE_NAMES.index(f"r_{joint}")
+    return slice(left, right + 1, right - left)

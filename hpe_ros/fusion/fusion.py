@@ -1,187 +1,172 @@
-"""Several cameras, one list of people. The fusion node and `hpe run --rig` both use it."""
+"""Track-to-track fusion: several cameras' people in, and one list out. The fusion node and `hpe run --rig` use it."""
 
 import numpy as np
 
+from hpe_ros.behaviour.describer import Describer
 from hpe_ros.common import boxes
-from hpe_ros.common.geometry import dot, length, outer, unit
-from hpe_ros.common.skeleton import HIPS, JOINT_COUNT, STANDARD_HEIGHT, midpoint
-from hpe_ros.fit import kinematics, smoothing
-from hpe_ros.fusion.camera_report import SIGHTING, CameraReport
-from hpe_ros.fusion.triangulation import Prior, Rays, triangulate
-from hpe_ros.fusion.view_matching import Candidates
+from hpe_ros.common.records import Column
+from hpe_ros.common.skeleton import HIPS, JOINT_COUNT, midpoint
+from hpe_ros.fit.fitter import Fitter
+from hpe_ros.fusion import combining
+from hpe_ros.fusion.camera_report import CameraReport
+from hpe_ros.fusion.matching import Candidates
 from hpe_ros.people import People, RangeSource
+from hpe_ros.stages import Motion, Poses, Sizes, Tracks
 from hpe_ros.track import motion
-from hpe_ros.track.roster import MEMORY_SECONDS, Roster, as_people
+from hpe_ros.track.motion import POSITION, VELOCITY
+from hpe_ros.track.report import as_people
+from hpe_ros.track.table import MEMORY_SECONDS, TrackState, TrackTable
 
-MAX_REPORT_AGE = 0.3  # seconds that a view may be from the step's time
-MOST_PEOPLE = 150
+MAX_REPORT_AGE = 0.3  # seconds that a camera's report may be from the step's time
+MOST_CAMERAS = 32
+_MOST_PEOPLE = 150
 _UP = np.array([0.0, 0.0, 1.0])
-_RAY_SIGMA, _RAY_PIXELS = 0.012, 1.0  # metres across the ray, and pixels more
-_LIMB_SPEED = 0.7  # m/s of doubt for a view that is older than the step
-_CALIBRATION_SIGMA = 0.025  # metres that no number of cameras averages away: calibration, and where a hip is
-_SIZE_SECONDS = 10.0
-_LEAST_PARALLAX = 0.15  # radians between two views, for them to measure a person's size
+_CALIBRATION = 0.025**2 * np.eye(3)  # m^2 that no number of cameras averages away: calibration, and where a hip is
+_LEAST_CONFIDENCE = 0.01  # of a fused keypoint, since even an inferred one has a place
+_NEAREST_KEYPOINT = 0.1  # metres in front of the reference camera
+_HIGHEST_LYING_JOINT = 0.45  # standard metres above the hips, for one camera's fall to be taken on
+
+
+class _State(TrackState, combining.SizeState):
+    camera_ids = Column(np.int64, MOST_CAMERAS)  # this person's last id in each camera
+    range_source = Column(np.uint8)
+    # From the last fit.
+    pose = Column(float, JOINT_COUNT, 3)
+    joint_velocities = Column(float, JOINT_COUNT, 3)
 
 
 class Fusion:
+    """`coast_time` is how many seconds someone whom no camera sees is still reported."""
+
     def __init__(self, camera_count: int, coast_time: float = 2.0, name: str = "fusion") -> None:
         self.coast_time = coast_time
-        self._count = camera_count
-        self.roster = Roster(name, [("view_ids", np.int64, (camera_count,)), ("size_seconds", float)])
+        self._camera_count = camera_count
+        self._table = TrackTable(_State, name)
+        self._fitter = Fitter()
+        self._describer = Describer()
 
     @property
     def stamp(self) -> float:
-        return self.roster.stamp
+        """Of the last step."""
+        return self._table.stamp
 
     @property
     def next_id(self) -> int:
-        return self.roster.next_id
+        return self._table.next_id
 
     @next_id.setter
     def next_id(self, number: int) -> None:
-        self.roster.next_id = number
+        self._table.next_id = number
 
-    def step(self, stamp: float, views: list[CameraReport | None], reference: CameraReport) -> People:
-        """`views` has each camera's latest, or None. Pixels in the result are those of `reference`'s camera."""
-        roster = self.roster
-        if stamp <= roster.stamp:
-            roster.clear()
-        roster.advance(stamp, _UP)
-        roster.drop(roster.tracks["gap"] > MEMORY_SECONDS)  # the cameras decide when someone fallen has gone
+    def step(self, stamp: float, reports: list[CameraReport | None], reference: CameraReport) -> People:
+        """`reports` has each camera's latest, or None. Pixels in the result are those of `reference`'s camera."""
+        self._predict(stamp)
         live = {
-            camera: view
-            for camera, view in enumerate(views)
-            if view and abs(stamp - view.stamp) <= MAX_REPORT_AGE and len(view.measured)
+            camera: report
+            for camera, report in enumerate(reports)
+            if report and abs(stamp - report.stamp) <= MAX_REPORT_AGE and len(report.sightings)
         }
-        members = self._match(stamp, live)
-        known, new = np.flatnonzero((members[: len(roster.tracks)] >= 0).any(1)), members[len(roster.tracks) :]
-        tracks, _ = roster.admit(known, len(new))
-        if len(tracks):
-            self._measure(stamp, tracks, np.concatenate([members[known], new]), live)
-        scene, state, covariance = roster.finish(len(tracks), reference.pose, _UP, reference.floor)
+        members = self._associate(stamp, live)
+        tracks, poses, said_fallen = self._measure(stamp, members, live)
+        moving = self._motion(reference)
+        bodies = self._fitter.fit(tracks, poses)
+        lying = bodies.joints[: tracks.count, :, 2].max(1) < _HIGHEST_LYING_JOINT
+        behaviour = self._describer.describe(tracks, bodies, moving, known_fallen=said_fallen & lying)
 
-        table = roster.tracks
-        trust = np.minimum(self.coast_time, table["last_seen"] - table["first_seen"])
-        shown = np.flatnonzero((table["last_seen"] == stamp) | (roster.confirmed & (table["gap"] <= trust)))
-        shown = shown[np.argsort(table["id"][shown])]
-        people = as_people(scene, table.take(shown), state[shown], covariance[shown])
-        optical = reference.pose.inverse().apply(people.joints)
-        people.keypoints[..., :2] = reference.camera.project(optical)
-        people.keypoints[..., 2] *= optical[..., 2] > 0.1
-        people.boxes[:] = boxes.around(people.keypoints)
+        rows = self._table.rows
+        self._table.finish(tracks, behaviour)
+        rows.pose, rows.joint_velocities = bodies.joints, bodies.joint_velocities
+        people = as_people(rows, tracks, moving, bodies, behaviour)[self._reported(tracks)]
+        _project(people, reference)
         return people
 
-    def _match(self, stamp: float, live: dict[int, CameraReport]) -> np.ndarray:
-        """For each track and then each new person, the index of their sighting in each camera, or -1."""
-        tracks = self.roster.tracks
-        state, covariance = motion.estimate(tracks)
+    def _predict(self, stamp: float) -> None:
+        table = self._table
+        if stamp <= table.stamp:
+            table.clear()
+        table.advance(stamp, _UP)
+        table.drop(table.rows.time_since_seen > MEMORY_SECONDS)  # the cameras decide when someone fallen has gone
+
+    def _associate(self, stamp: float, live: dict[int, CameraReport]) -> np.ndarray:
+        """Brings the people who are seen to the top of the table. Returns each one's row in each camera, or -1."""
+        rows = self._table.rows
+        means, covariances = motion.estimate(rows)
         candidates = Candidates(
-            state[:, :3].copy(), covariance[:, :3, :3].copy(), tracks["pose"], tracks["gap"], self._count
+            means[:, POSITION].copy(),
+            covariances[:, POSITION, POSITION].copy(),
+            rows.pose,
+            rows.time_since_seen,
+            self._camera_count,
         )
-        for camera, view in live.items():
-            rows = view.measured
-            positions = rows["positions"] + (stamp - view.stamp) * rows["velocities"]
-            candidates.match(
-                camera,
-                positions,
-                rows["covariances"],
-                _standard_pose(rows),
-                tracks["view_ids"][:, camera, None] == rows["ids"],
-            )
-        doubles = candidates.merge_doubles(tracks["id"])
-        self.roster.drop(doubles[: len(tracks)])
-        members = candidates.members[~doubles]
-        known = len(self.roster.tracks)
-        return members[: known + max(MOST_PEOPLE - int((members[:known] >= 0).any(1).sum()), 0)]
+        for camera, report in live.items():
+            found = report.sightings
+            positions = found.positions + (stamp - report.stamp) * found.velocities
+            paired_before = rows.camera_ids[:, camera, None] == found.ids
+            candidates.match(camera, positions, found.covariances, found.poses, paired_before)
+        doubles = candidates.merge_doubles(rows.id)
+        self._table.drop(doubles[: len(rows)])
 
-    def _measure(self, stamp: float, tracks: np.ndarray, members: np.ndarray, live: dict[int, CameraReport]) -> None:
-        shown = members[:, list(live)] >= 0
-        rows, directions = np.zeros(shown.shape, SIGHTING), np.zeros((len(tracks), JOINT_COUNT, len(live), 3))
-        for column, (camera, view) in enumerate(live.items()):
-            rows[:, column], directions[:, :, column] = (
-                view.measured.take(members[:, camera]),
-                view.rays[members[:, camera]],
-            )
-            tracks["view_ids"][shown[:, column], camera] = rows["ids"][shown[:, column], column]
-        origins = np.array([view.pose.translation for view in live.values()])
-        ages = np.array([stamp - view.stamp for view in live.values()])
+        known, new = np.split(candidates.members[~doubles], [len(self._table.rows)])
+        matched = np.flatnonzero((known >= 0).any(1))
+        new = new[: max(_MOST_PEOPLE - len(matched), 0)]
+        self._table.admit(matched, len(new))
+        return np.concatenate([known[matched], new])
 
-        velocity, velocity_covariance = _combined(rows["velocities"], rows["velocity_covariances"], shown)
-        prior = _prior(tracks, rows, shown, origins, ages[:, None] * velocity[:, None])
-        joints = prior.pose * prior.body[:, 3, None, None] + prior.body[:, None, :3]
-        errors, scale, covariance = 1.6 * prior.sigmas, prior.body[:, 3].copy(), np.linalg.inv(prior.information)
-        several = shown.sum(1) > 1
-        if several.any():
-            pixel = length(prior.body[:, None, :3] - origins) / [view.camera.fx for view in live.values()]
-            variances = _RAY_SIGMA**2 + (_RAY_PIXELS * pixel) ** 2 + (_LIMB_SPEED * ages) ** 2
-            weights = rows["keypoints"][..., 2] ** 2 * rows["seen"] * (shown / variances)[..., None]
-            # An older view sees where a joint was, which is the same as the camera having been elsewhere.
-            moved = (velocity[:, None] + tracks["joint_velocities"])[:, :, None] * ages[:, None]
-            centre = prior.body[:, :3].copy()
-            prior.body[:, :3] = 0
-            found = triangulate(
-                Rays(origins + moved - centre[:, None, None], directions, weights.swapaxes(1, 2)), prior
-            )
-            joints[several] = (found[0] + centre[:, None])[several]
-            errors[several], scale[several], covariance[several] = (part[several] for part in found[1:])
-        hips = midpoint(joints, HIPS)
-        self._learn_size(
-            tracks, scale.clip(0.3, 1.5), covariance[:, 3, 3], unit(hips[:, None] - origins) * shown[..., None]
+    def _measure(
+        self, stamp: float, members: np.ndarray, live: dict[int, CameraReport]
+    ) -> tuple[Tracks, Poses, np.ndarray]:
+        """Also returns whom any camera reports as fallen."""
+        state = self._table.rows[: len(members)]
+        if not len(state):
+            poses = Poses(state.pose, np.zeros((0, JOINT_COUNT)), _UP)
+            return self._table.tracks(state.seen, np.zeros(0)), poses, state.fallen
+        gathered = combining.Gathered.of(list(live.values()), members[:, list(live)], stamp)
+        rows, shown = gathered.rows, gathered.shown
+        velocities, velocity_covariances = combining.weighted_mean(rows.velocities, rows.velocity_covariances, shown)
+        found = combining.combine(state, gathered, velocities, state.joint_velocities)
+        hips = midpoint(found.joints, HIPS)
+        combining.learn_size(state, gathered, found, hips, state.time_since_seen)
+        covariances = found.covariances[:, POSITION, POSITION] + _CALIBRATION
+        motion.assign(state, hips, covariances, velocities, velocity_covariances)
+
+        state.camera_ids[:, list(live)] = np.where(shown, rows.ids, state.camera_ids[:, list(live)])
+        state.score = (rows.scores * shown).max(1)
+        state.seen = (rows.seen & shown[..., None]).any(1)
+        state.keypoints[..., 2] = np.maximum((rows.keypoints[..., 2] * shown[..., None]).max(1), _LEAST_CONFIDENCE)
+        sources = np.bitwise_or.reduce(rows.range_sources * shown, 1)
+        state.range_source = sources | gathered.by_several * RangeSource.CAMERAS.value
+
+        scales = np.where(gathered.by_several, state.scale, found.scales)
+        poses = Poses((found.joints - hips[:, None]) / scales[:, None, None], found.errors, _UP)
+        tracks = self._table.tracks(state.seen, (rows.aspect_ratios * shown).max(1))
+        return tracks, poses, (rows.fallen & shown).any(1)
+
+    def _motion(self, reference: CameraReport) -> Motion:
+        rows = self._table.rows
+        means, covariances = motion.estimate(rows)
+        return Motion(
+            scene=self._table.scene(reference.pose, _UP, reference.floor),
+            sizes=Sizes(rows.scale, rows.scale_sigma, rows.range_source),
+            positions=means[:, POSITION],
+            velocities=means[:, VELOCITY],
+            covariances=covariances[:, POSITION, POSITION],
+            velocity_covariances=covariances[:, VELOCITY, VELOCITY],
+            expected_in_view=np.zeros(len(rows), bool),  # each camera judges for itself who has vanished
         )
 
-        motion.assign(
-            tracks, hips, covariance[:, :3, :3] + _CALIBRATION_SIGMA**2 * np.eye(3), velocity, velocity_covariance
+    def _reported(self, tracks: Tracks) -> np.ndarray:
+        """Rows in the order of their ids. Nobody coasts for longer than they were tracked."""
+        rows = self._table.rows
+        may_coast = rows.confirmed & (
+            tracks.unseen_for <= np.minimum(self.coast_time, rows.last_seen - rows.first_seen)
         )
-        pose = (joints - hips[:, None]) / np.where(several, tracks["scale"], scale)[:, None, None]
-        kinematics.fit(tracks, smoothing.smooth(tracks, pose), errors, _UP)
-        tracks["joint_errors"], tracks["score"] = errors, (rows["scores"] * shown).max(1)
-        tracks["seen"] = (rows["seen"] & shown[..., None]).any(1)
-        tracks["keypoints"][..., 2] = np.maximum((rows["keypoints"][..., 2] * shown[..., None]).max(1), 0.01)
-        tracks["range_source"] = (
-            np.bitwise_or.reduce(rows["range_sources"] * shown, 1) | several * RangeSource.CAMERAS.value
-        )
-        fallen = (rows["fallen"] & shown).any(1) & ~tracks["fallen"] & (tracks["pose"][..., 2].max(1) < 0.45)
-        tracks["fallen"][fallen], tracks["fall_confidence"][fallen] = True, 1.0
-
-    @staticmethod
-    def _learn_size(tracks: np.ndarray, scale: np.ndarray, variance: np.ndarray, bearings: np.ndarray) -> None:
-        """A size that two cameras have measured goes on giving the range when only one sees the person."""
-        count = dot(bearings, bearings).sum(1)
-        alike = ((bearings @ bearings.swapaxes(1, 2)) ** 2).sum((1, 2))
-        seconds = np.minimum(tracks["gap"], 0.2) * (count**2 - alike > 2 * _LEAST_PARALLAX**2)
-        total = tracks["size_seconds"] + seconds
-        gain = np.where(total > 0, seconds / (total + 1e-12), 1)
-        tracks["scale"] += (scale - tracks["scale"]) * gain
-        tracks["scale_sigma"] += (np.hypot(np.sqrt(variance) / scale, 0.015) - tracks["scale_sigma"]) * gain
-        tracks["size_seconds"] = np.minimum(total, _SIZE_SECONDS)
+        reported = np.flatnonzero((tracks.unseen_for == 0) | may_coast)
+        return reported[np.argsort(rows.id[reported])]
 
 
-def _standard_pose(rows: np.ndarray) -> np.ndarray:
-    return (rows["joints"] - rows["positions"][..., None, :]) * (STANDARD_HEIGHT / rows["heights"])[..., None, None]
-
-
-def _combined(values: np.ndarray, covariances: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    information = np.linalg.inv(covariances + 1e-6 * np.eye(3)) * shown[..., None, None]
-    covariance = np.linalg.inv(information.sum(1))
-    return (covariance @ (information @ values[..., None]).sum(1))[..., 0], covariance
-
-
-def _prior(tracks: np.ndarray, rows: np.ndarray, shown: np.ndarray, origins: np.ndarray, moved: np.ndarray) -> Prior:
-    """What the views say without their rays: the mean lifted pose, and a position and size."""
-    weights = shown[..., None] / (rows["joint_errors"] + 0.02) ** 2
-    total = weights.sum(1)
-    pose = (_standard_pose(rows) * weights[..., None]).sum(1) / total[..., None]
-    scales, sigmas = rows["heights"] / STANDARD_HEIGHT, rows["height_sigmas"] / rows["heights"]
-    sized = (tracks["size_seconds"] > 0)[:, None] & (rows["range_sources"] & RangeSource.DEPTH.value == 0)
-    offsets = rows["positions"] - origins
-    ratios = np.where(sized, tracks["scale"][:, None] / scales, 1)
-    # The doubt that came from not knowing the person's size goes with it.
-    doubt = np.where(sized, np.maximum(sigmas**2 - tracks["scale_sigma"][:, None] ** 2, 0), 0)
-    covariances = rows["covariances"] - 0.95 * doubt[..., None, None] * outer(offsets)
-    position, covariance = _combined(origins + offsets * ratios[..., None] + moved, covariances, shown)
-    information = np.zeros((len(tracks), 4, 4))
-    information[:, :3, :3] = np.linalg.inv(covariance)
-    information[:, 3, 3] = ((sigmas + 0.01) ** -2 * shown).max(1)
-    scale = (scales * ratios * shown).sum(1) / shown.sum(1)
-    # The views share the lifter's idea of a body, so their mean is no surer than one of them.
-    return Prior(pose, np.sqrt(shown.sum(1, keepdims=True) / total) / 1.6, np.c_[position, scale], information)
+def _project(people: People, reference: CameraReport) -> None:
+    """Fills in the keypoints and boxes."""
+    optical = reference.pose.inverse().apply(people.joints)
+    people.keypoints[..., :2] = reference.camera.project(optical)
+    people.keypoints[..., 2] *= optical[..., 2] > _NEAREST_KEYPOINT
+    people.boxes[:] = boxes.around(people.keypoints)

@@ -1,1 +1,1 @@
-"""Stage II: 3D poses, and where they are in metres."""
+"""From 2D joints to 3D poses, and to where they are in metres."""

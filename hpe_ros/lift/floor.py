@@ -1,13 +1,13 @@
 """The floor as a ruler: it measures people, and people refine it.
 
-Let `foot` be the lowest point of a lifted body, measured from the camera, and `shrink` the standard height
-over the person's. On a floor at z = a + b x + c y, seen from height H,
+Let `foot` be the lowest point of a standard body, measured from the camera, and `k` the inverse scale: the standard
+height over the person's. On a floor at z = a + b x + c y, seen from height H,
 
-    foot.z + (H - a) shrink - b foot.x - c foot.y = 0.
+    foot.z + (H - a) k - b foot.x - c foot.y = 0.
 
-The floor (a, b, c) is shared, and `shrink` is each person's own. The floor may be as told or well off, and a
-person may be an adult on it, a child on it, or off it. All of these are weighed afresh on every frame, so a wrong
-explanation doesn't stick.
+The plane (a, b, c) is shared, and is estimated by an information filter under each of a few priors: the floor may be
+as told, or well off. `k` is each person's own. Everything is weighed afresh on every frame, so a wrong explanation
+doesn't stick. Information is held as (3, 4): the matrix, with the vector beside it.
 """
 
 from typing import NamedTuple
@@ -15,46 +15,45 @@ from typing import NamedTuple
 import numpy as np
 
 from hpe_ros.common.geometry import Pose, dot, length, outer
-from hpe_ros.common.skeleton import ANKLES, CLEARANCES, HIPS, JOINT_COUNT, SHOULDERS
+from hpe_ros.common.records import Column
+from hpe_ros.lift import feet
+from hpe_ros.lift.stature import Stature, weigh_hypotheses
+from hpe_ros.stages import Tracks
 
-STATE = [
-    ("foot", float, 3),  # its mean over the track
-    ("foot_weight", float),
-    ("recent_foot", float, 3),
-    ("walk_start", float, 3),
-    ("floor_evidence", float, (3, 4)),  # information about (a, b, c): a matrix, and a vector beside it
-]
-
-_LOWEST_CAMERA = 0.1
-_WHOLE_BODY = np.stack([np.eye(JOINT_COUNT, dtype=bool)[pair].any(0) for pair in (SHOULDERS, HIPS, ANKLES)], 1)
-_ROUGHNESS = 0.004  # metres off the plane for each metre of distance
-_CHILD_SHRINK, _CHILD_SIGMA = 1.45, 0.25
-_ADULT_SHARE, _CHILD_SHARE, _ABOVE_SHARE, _BELOW_SHARE = 0.8, 0.08, 0.18, 0.03
-_CHILD_RANGE = 7.0  # metres, were they an adult; further off, low feet are ever more likely a dip in the ground
-_NOISE_SECONDS = 0.5  # how long an error in the lifted pose persists
-_STEEPEST_FLOOR = np.tan(np.radians(8))  # a steeper climb is stairs
+_LOWEST_CAMERA = 0.1  # metres; a lower one sees the floor edge on
 _NEWCOMER_ROUNDS = 3  # a newcomer is first judged by the floor, and then has a say in it
-_WALK_METRES = 4.0
-_FORGET_SECONDS, _FORGET_METRES = 40.0, 10.0
+_STEEPEST_FLOOR = np.tan(np.radians(8))  # a steeper climb is stairs
+_SLOPE_SIGMAS = 2.5  # of the prior's slope, by which a walk may seem steeper still
+# A walk, in metres or as a share of the range, whichever is longer:
+_SHORTEST_WALK = (1.0, 0.1)  # counts from this length, well beyond the noise in range,
+_LONGEST_WALK = (4.0, 0.2)  # and is stored at this one, where the next begins.
+# The plane drifts by _DRIFT_SIGMAS of its prior in this time, or as the robot drives this far.
+_DRIFT_SIGMAS, _DRIFT_SECONDS, _DRIFT_METRES = 2.0, 40.0, 10.0
+_METRES_PER_RADIAN = 3.0  # of the robot's turning, in how far it counts as having driven
 
 
-class Sizes(NamedTuple):
-    """What is believed of people before the floor is asked."""
+class FloorPrior(NamedTuple):
+    """One belief about how far the plane is from the floor frame's z = 0."""
 
-    shrink: np.ndarray
-    variance: np.ndarray
-    maybe_child: np.ndarray
+    probability: float
+    sigmas: tuple[float, float, float]  # of the height in metres, and of the two slopes
+
+
+class FloorState(feet.FeetState):
+    walk_start = Column(float, 3)
+    floor_information = Column(float, 3, 4)  # what this person's feet say of the plane
 
 
 class Floor:
-    def __init__(self, sigmas: np.ndarray, shares: tuple[float, ...]) -> None:
-        """Each row of `sigmas` is one belief about how far (a, b, c) are from 0, and has its share of the odds."""
+    def __init__(self, priors: tuple[FloorPrior, ...]) -> None:
+        """The likeliest prior comes first."""
+        sigmas = np.array([prior.sigmas for prior in priors])
         self.plane = np.zeros(3)  # (a, b, c), with x and y measured from the camera along the floor frame's axes
         self.covariance = np.diag(sigmas[0] ** 2)
-        self._sigmas = sigmas
-        self._priors = (np.eye(3) / sigmas[:, None] ** 2)[:, None]
-        self._log_shares = (np.log(shares) - np.log(sigmas).sum(1))[:, None]
-        self._memory = np.zeros((3, 4))
+        self._usual_sigmas = sigmas[0]
+        self._prior_information = (np.eye(3) / sigmas[:, None] ** 2)[:, None]
+        self._log_priors = (np.log([prior.probability for prior in priors]) - np.log(sigmas).sum(1))[:, None]
+        self._stored = np.zeros((3, 4))  # from finished walks, and from people who have gone
         self._last: tuple[float, Pose] | None = None
 
     @property
@@ -62,140 +61,105 @@ class Floor:
         """Scaled so that its z is 1."""
         return np.array([-self.plane[1], -self.plane[2], 1])
 
-    def retire(self, tracks: np.ndarray) -> None:
+    def retire(self, gone: FloorState) -> None:
         """Keeps what people who have gone told of the floor."""
-        self._memory += tracks["floor_evidence"].sum(0)
+        self._stored += gone.floor_information.sum(0)
 
     def measure(
         self,
         stamp: float,
         floor: Pose,
         camera: np.ndarray,
-        tracks: np.ndarray,
-        others: np.ndarray,
+        state: FloorState,
+        tracks: Tracks,
         joints: np.ndarray,
         seen: np.ndarray,
-        sizes: Sizes,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each person's shrink and its variance.
+        prior: Stature,
+        maybe_child: np.ndarray,
+    ) -> Stature:
+        """Refines the plane, and returns the stature of the N people who are seen.
 
-        `joints` are lifted, from the camera. `others` are the tracks that this frame doesn't show.
+        `state` has all T tracks. `joints` (N, 17, 3) are standard bodies, from the `camera`'s position.
         """
-        height = float((camera - floor.translation) @ floor.rotation[:, 2])
-        if height < _LOWEST_CAMERA:
-            return sizes.shrink, sizes.variance
-        self._fade(stamp, floor)
-        walks = self._follow_feet(tracks, joints @ floor.rotation, seen, height * sizes.shrink)
+        told_height = float((camera - floor.translation) @ floor.rotation[:, 2])
+        if told_height < _LOWEST_CAMERA:
+            return prior
+        self._forget(stamp, floor)
+        shown, unseen = state[: tracks.count], state[tracks.count :]
+        first = shown.foot_weight == 0
+        drops = told_height * prior.inverse_scales
+        feet.follow_feet(shown, joints @ floor.rotation, seen, tracks.intervals, self.normal, drops - self.plane[0])
+        walks = self._follow_walks(shown, first)
+        shared = self._stored + walks + unseen.floor_information.sum(0)
 
-        foot = tracks["foot"]
-        slopes = np.concatenate([sizes.shrink[:, None], foot[:, :2]], 1)
-        misfit = foot[:, 2] + height * sizes.shrink
-        height = max(height - self.plane[0], _LOWEST_CAMERA)
-        noise = _foot_variance(foot) * (0.5 + 0.5 / (tracks["foot_weight"] + 1e-9))
-        shared = self._memory + walks + others["floor_evidence"].sum(0)
-        has_newcomer = len(tracks) > 1 and not tracks["sightings"].all()
-        for _ in range(_NEWCOMER_ROUNDS if has_newcomer else 1):
-            # Each person is judged against the floor that everyone else gives. The last row is everyone's.
-            total = shared + tracks["floor_evidence"].sum(0)
-            odds, planes, covariances = self._solve(np.concatenate([total - tracks["floor_evidence"], total[None]]))
-            self.plane, self.covariance = odds[:, -1] @ planes[:, -1], covariances[odds[:, -1].argmax(), -1]
-            doubt = (slopes[:, None] @ covariances[:, :-1] @ slopes[..., None])[..., 0, 0]
-            adult, shrink, variance = _weigh(
-                foot, height, odds[:, :-1], misfit - dot(slopes, planes[:, :-1]), noise + doubt, sizes
+        jacobians = np.concatenate([prior.inverse_scales[:, None], shown.foot[:, :2]], 1)
+        clearances = shown.foot[:, 2] + drops
+        noise = feet.mean_foot_variances(shown)
+        height = max(told_height - self.plane[0], _LOWEST_CAMERA)
+        for _ in range(_NEWCOMER_ROUNDS if tracks.count > 1 and tracks.is_new.any() else 1):
+            probabilities, planes, covariances = self._leave_one_out(shared, shown.floor_information)
+            plane_variances = (jacobians[:, None] @ covariances @ jacobians[..., None])[..., 0, 0]
+            stature, is_adult = weigh_hypotheses(
+                prior,
+                maybe_child,
+                shown.foot,
+                height,
+                probabilities,
+                clearances - dot(jacobians, planes),
+                noise + plane_variances,
             )
-            tracks["floor_evidence"] = _evidence(slopes, misfit, adult**2 / (noise + height**2 * sizes.variance))
-        measured = tracks["foot_weight"] > 0
-        return np.where(measured, shrink, sizes.shrink), np.where(measured, variance, sizes.variance)
+            weights = is_adult**2 / (noise + height**2 * prior.variances)
+            shown.floor_information = _information(jacobians, clearances, weights)
+        measured = shown.foot_weight > 0
+        return Stature(
+            np.where(measured, stature.inverse_scales, prior.inverse_scales),
+            np.where(measured, stature.variances, prior.variances),
+        )
 
-    def _solve(self, evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Under each belief, for each row of evidence: the belief's odds, the plane and its covariance."""
-        covariances = np.linalg.inv(evidence[..., :3] + self._priors)
-        planes = (covariances @ evidence[..., 3:])[..., 0]
-        fit = self._log_shares + 0.5 * (dot(planes, evidence[..., 3]) + np.linalg.slogdet(covariances)[1])
-        odds = np.exp(fit - fit.max(0))
-        return odds / odds.sum(0), planes, covariances
+    def _leave_one_out(self, shared: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The floor that everyone else gives, for each prior and person: its probability, plane and covariance.
 
-    def _fade(self, stamp: float, floor: Pose) -> None:
-        """What was learnt holds less as time passes and the robot moves on."""
+        It also sets `plane` and `covariance`, from everyone's information.
+        """
+        total = shared + own.sum(0)
+        information = np.concatenate([total - own, total[None]])
+        vectors = information[..., 3]
+        covariances = np.linalg.inv(information[..., :3] + self._prior_information)
+        planes = (covariances @ vectors[..., None])[..., 0]
+        log_evidence = self._log_priors + 0.5 * (dot(planes, vectors) + np.linalg.slogdet(covariances)[1])
+        probabilities = np.exp(log_evidence - log_evidence.max(0))
+        probabilities /= probabilities.sum(0)
+        self.plane = probabilities[:, -1] @ planes[:, -1]
+        self.covariance = covariances[probabilities[:, -1].argmax(), -1]
+        return probabilities[:, :-1], planes[:, :-1], covariances[:, :-1]
+
+    def _forget(self, stamp: float, floor: Pose) -> None:
+        """The information filter's prediction: what was learnt holds less as time passes and the robot moves on."""
         if self._last:
             then, before = self._last
-            moved = length(floor.translation - before.translation)
-            moved += 3 * length(floor.rotation[:, 0] - before.rotation[:, 0])
-            drift = 4 * self._sigmas[0] ** 2 * (abs(stamp - then) / _FORGET_SECONDS + moved / _FORGET_METRES)
-            self._memory = np.linalg.solve(np.eye(3) + self._memory[:, :3] * drift, self._memory)
+            driven = length(floor.translation - before.translation)
+            driven += _METRES_PER_RADIAN * length(floor.rotation[:, 0] - before.rotation[:, 0])
+            staleness = abs(stamp - then) / _DRIFT_SECONDS + driven / _DRIFT_METRES
+            process_noise = (_DRIFT_SIGMAS * self._usual_sigmas) ** 2 * staleness
+            self._stored = np.linalg.solve(np.eye(3) + self._stored[:, :3] * process_noise, self._stored)
         self._last = stamp, floor
 
-    def _follow_feet(self, tracks: np.ndarray, joints: np.ndarray, seen: np.ndarray, drop: np.ndarray) -> np.ndarray:
-        """Returns the evidence of the walks that are under way."""
-        normal = self.normal
-        people, lowest = np.arange(len(joints)), (joints @ normal - CLEARANCES).argmin(1)
-        foot = joints[people, lowest]
-        foot[:, 2] -= CLEARANCES[lowest]
-        touching = seen[people, lowest] & (seen @ _WHOLE_BODY).all(1)
-        first = tracks["foot_weight"] == 0
-        fresh = np.minimum(tracks["gap"] / _NOISE_SECONDS, 1)
-
-        # A jump or a stair disagrees with both the person's own past and the floor, and is left out.
-        off = np.minimum(abs((foot - tracks["foot"]) @ normal), abs(foot @ normal + drop - self.plane[0]))
-        agrees = 1 / (1 + (off**2 / (4 * _foot_variance(foot))) ** 2)
-        weight = touching * np.where(first, 0.5, fresh * agrees)
-        total = tracks["foot_weight"] + weight
-        tracks["foot"] += (foot - tracks["foot"]) * (weight / (total + 1e-12))[:, None]
-        tracks["foot_weight"] = np.minimum(total, 12)
-        tracks["recent_foot"] += (foot - tracks["recent_foot"]) * (touching * np.where(first, 1, fresh))[:, None]
-
-        # A walker's height doesn't change, so their path gives the slope, whoever they are.
-        here = tracks["recent_foot"]
-        walk = here - tracks["walk_start"]
-        run = length(walk[:, :2])
-        counted = ~first & (run > np.maximum(1.0, 0.1 * length(here)))  # well beyond the noise in range
-        counted &= abs(walk[:, 2]) < (_STEEPEST_FLOOR + 2.5 * self._sigmas[0, 2]) * run
-        evidence = _evidence(walk[:, [2, 0, 1]] * (0, 1, 1), walk[:, 2], counted / _foot_variance(here))
-        done = first | (run > np.maximum(_WALK_METRES, 0.2 * length(here)))
+    def _follow_walks(self, state: FloorState, first: np.ndarray) -> np.ndarray:
+        """A walker's height doesn't change, so their path gives the slope. Returns what the walks under way say."""
+        here = state.recent_foot
+        walk = here - state.walk_start
+        run, rise, distance = length(walk[:, :2]), walk[:, 2], length(here)
+        counted = ~first & (run > np.maximum(_SHORTEST_WALK[0], _SHORTEST_WALK[1] * distance))
+        counted &= abs(rise) < (_STEEPEST_FLOOR + _SLOPE_SIGMAS * self._usual_sigmas[2]) * run
+        jacobians = np.concatenate([np.zeros((len(walk), 1)), walk[:, :2]], 1)
+        information = _information(jacobians, rise, counted / feet.foot_variances(here))
+        done = first | (run > np.maximum(_LONGEST_WALK[0], _LONGEST_WALK[1] * distance))
         if done.any():
-            self._memory += evidence[done].sum(0)
-            tracks["walk_start"][done] = here[done]
-        return evidence[~done].sum(0)
+            self._stored += information[done].sum(0)
+            state.walk_start[done] = here[done]
+        return information[~done].sum(0)
 
 
-def _weigh(
-    foot: np.ndarray, height: float, floor_odds: np.ndarray, misfit: np.ndarray, noise: np.ndarray, sizes: Sizes
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The chance of an adult on the floor, the shrink, and its variance.
-
-    Arrays run over three explanations (an adult on the floor, a child on it, an adult off it), beliefs and people.
-    """
-    means, variances, noises, shares = np.empty((4, 3, *misfit.shape))
-    distance = length(foot)
-    means[:], variances[:], noises[:] = sizes.shrink, sizes.variance, noise
-    means[1], variances[1] = _CHILD_SHRINK, _CHILD_SIGMA**2
-    noises[2] += (0.5 + 0.04 * distance) ** 2
-    shares[0], shares[1] = (
-        _ADULT_SHARE,
-        _CHILD_SHARE * sizes.maybe_child * (_CHILD_RANGE / np.maximum(distance, _CHILD_RANGE)) ** 3,
-    )
-    shares[2] = np.where(misfit > 0, _ABOVE_SHARE, _BELOW_SHARE)
-
-    misfits = misfit + height * (means - sizes.shrink)
-    totals = noises + height**2 * variances
-    odds = floor_odds * shares * np.exp(-0.5 * misfits**2 / totals) / np.sqrt(totals)
-    odds[2] += 1e-200
-    odds /= odds.sum((0, 1))
-    gains = height * variances / totals
-    means -= gains * misfits
-    variances *= 1 - gains * height
-
-    # Halfway between a child and an adult is wrong for both, so the likelier soon takes it all.
-    chances, sums = odds.sum(1), (odds * means).sum(1)
-    child = chances[1] ** 8 / (chances[1] ** 8 + (1 - chances[1]) ** 8)
-    as_adult = (sums[0] + sums[2] + 1e-12 * sizes.shrink) / (chances[0] + chances[2] + 1e-12)
-    chosen = (as_adult + child * (sums[1] / (chances[1] + 1e-12) - as_adult)).clip(0.7, 3)
-    return chances[0], chosen, (odds * (variances + (means - chosen) ** 2)).sum((0, 1))
-
-
-def _foot_variance(foot: np.ndarray) -> np.ndarray:
-    return 0.03**2 + (0.02 * foot[:, 2]) ** 2 + _ROUGHNESS**2 * dot(foot, foot)
-
-
-def _evidence(slopes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return outer(np.concatenate([slopes, values[:, None]], 1))[:, :3] * weights[:, None, None]
+def _information(jacobians: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(N, 3, 4), of measurements `jacobian . plane = value` with these inverse variances."""
+    return outer(np.concatenate([jacobians, values[:, None]], 1))[:, :3] * weights[:, None, None]

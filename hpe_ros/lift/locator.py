@@ -1,132 +1,148 @@
-"""Places lifted bodies in metres, by fusing body size, the floor and depth into one scale a person."""
-
-from dataclasses import dataclass
-from functools import partial
+"""Places lifted bodies in metres. Body size, the floor and depth are fused into one scale factor per person."""
 
 import numpy as np
 
-from hpe_ros.common.geometry import Pose, columns, cross, unit
+from hpe_ros.common.geometry import length
+from hpe_ros.common.records import Column, PerTrack
 from hpe_ros.common.skeleton import HIPS, STANDARD_HEIGHT, midpoint
-from hpe_ros.frame import SURE_SCORE, Detections, Frame
-from hpe_ros.lift import depth, floor
-from hpe_ros.lift.lifter import Lifted
-from hpe_ros.lift.virtual_camera import KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA
+from hpe_ros.frame import SURE_SCORE, Frame
+from hpe_ros.lift import depth
+from hpe_ros.lift.floor import Floor, FloorPrior, FloorState
+from hpe_ros.lift.gravity import GUESSED_FLOOR, Gravity
+from hpe_ros.lift.stature import Stature
+from hpe_ros.lift.virtual_camera import KNOWN_UP_SIGMA
 from hpe_ros.people import RangeSource
+from hpe_ros.stages import Lifted, Located, Matched, Poses, Sizes
 
-STATE = [("depth_scale", float), ("depth_weight", float), *floor.STATE]
-
-SHARED_BIAS = 0.04  # as a ratio, alike for everyone in view: how large a detector draws them, and the mount's height
-HIP_DEFINITION = 0.02  # metres: and they disagree on where a hip is
-_ADULT_SIGMA = 0.055  # adults of both sexes, as a ratio
+# Sigmas of the scale, as ratios.
+_ADULT_SIGMA = 0.055  # adults of both sexes
 _MEASURED_SIGMA = 0.015  # what remains after any amount of depth, since detectors differ on where joints are
+_SHARED_BIAS = 0.04  # alike for everyone in view: how large a detector draws them, and the mount's height
+
 _DEPTH_NOISE = 0.03  # metres, on the mid-hip
-# Of the floor's height, and its two slopes. A floor that was told is either nearly so, or on a hill.
-_TOLD = np.array([(0.04, np.radians(0.7), np.radians(0.7)), (0.1, np.radians(3), np.radians(3))]), (0.88, 0.12)
-_GUESSED = np.array([(2.0, 0.05, UNKNOWN_UP_SIGMA)]), (1.0,)
-_USUAL_HEIGHT, _USUAL_PITCH = 1.3, np.radians(6)
-_GUESS_SECONDS = 0.09  # between refinements
-_UNEVEN_SIGMA = np.radians(3)  # a floor may itself slope
+_FRESH_SHARE = 0.5  # the error in a range from size that is new with each frame, over the one that drifts
 _PERSISTENCE = 0.5  # seconds that an error in the lifted pose lasts
+_MOST_DEPTH_INFORMATION = 4 / _MEASURED_SIGMA**2  # more would be slow to correct
+_FORGETTING_SECONDS = 0.5  # of a size that depth contradicts, so that a wrong first reading can't lock it out
+_GUESS_SECONDS = 0.09  # between refinements of a floor that only gives `up`
+_TOLD_FLOOR = (
+    FloorPrior(0.88, (0.04, np.radians(0.7), np.radians(0.7))),  # nearly as told
+    FloorPrior(0.12, (0.1, np.radians(3), np.radians(3))),  # on a hill
+)
+_SIZE, _GROUND, _DEPTH = RangeSource.SIZE.value, RangeSource.GROUND.value, RangeSource.DEPTH.value
 
 
-@dataclass(frozen=True)
-class Located:
-    pose: np.ndarray  # (N, 17, 3) around the mid-hip, at the standard height
-    offsets: np.ndarray  # (N, 3) from the camera to the mid-hip, metres
-    side_sigmas: np.ndarray  # (N,) metres across the ray
-    range_sigmas: np.ndarray  # (N,) metres along it, new with each frame
-    drift_sigmas: np.ndarray  # (N,) metres along it, lasting a moment
-    rescaled: np.ndarray  # (N,) the ratio by which earlier ranges now turn out wrong
+class _State(FloorState):
+    scale = Column(float)  # the person's height over the standard one
+    scale_sigma = Column(float)  # as a ratio
+    range_source = Column(np.uint8)
+    depth_scale = Column(float)  # the mean of what depth has measured
+    depth_information = Column(float)  # one over that mean's variance; 0 until depth has measured it
 
 
 class Locator:
-    """For one camera, for as long as what is known of its pose stays the same kind."""
+    """For one camera, for as long as what is known of its pose stays of the same kind as in `frame`."""
 
     def __init__(self, frame: Frame) -> None:
-        self.floor = floor.Floor(*(_TOLD if frame.floor else _GUESSED))
-        # With no pose, the plane that people walk on still says which way is up.
-        self._guessed_floor = _guess_floor(frame.image_up)
-        self._guessed_up, self._next_guess = (self._guessed_floor.rotation[:, 2], UNKNOWN_UP_SIGMA), frame.stamp
+        self._state = PerTrack(_State)
+        self._floor = Floor(_TOLD_FLOOR if frame.floor else GUESSED_FLOOR)
+        self._gravity = Gravity(frame.image_up)
+        self._next_guess = frame.stamp
 
-    def up(self, frame: Frame) -> tuple[np.ndarray, float]:
+    def up_for_lifting(self, frame: Frame) -> tuple[np.ndarray, float]:
         """Against gravity, and one sigma of that in radians."""
         if (known := frame.up) is not None:
             return known, KNOWN_UP_SIGMA
-        return self._guessed_up
+        return self._gravity.from_floor, self._gravity.from_floor_sigma
 
-    def locate(
-        self,
-        frame: Frame,
-        tracks: np.ndarray,
-        others: np.ndarray,
-        detections: Detections,
-        seen: np.ndarray,
-        lifted: Lifted,
-        usual_height: float,
-    ) -> Located:
-        """Also updates the tracks' scales."""
-        usual = usual_height / STANDARD_HEIGHT
-        before = np.where(tracks["scale"] > 0, tracks["scale"], usual)
-        had_depth = tracks["range_source"] & RangeSource.DEPTH.value > 0
-        joints, has_depth, depth_scale = lifted.joints, np.zeros(len(tracks), bool), before
-        if frame.depth is not None:
-            optical = joints @ frame.viewpoint.rotation
-            fit = depth.fit_depth(
-                frame.depth, frame.camera, detections, seen, optical, before, tracks["depth_weight"] > 0
-            )
-            joints, has_depth, depth_scale = joints * (1 + fit.joint_stretch[..., None]), fit.found, fit.scales
-            _remember_depth(tracks, fit, lifted.range_sigmas)
+    def locate(self, matched: Matched, lifted: Lifted, frame: Frame, usual_height: float) -> Located:
+        """`usual_height` is assumed, in metres, of someone whom nothing has measured."""
+        if len(matched.expired_ids):
+            self._floor.retire(self._state.copy_of(matched.expired_ids))
+        state = self._state.aligned_with(matched.ids)
+        shown = state[: matched.count]
+        usual_scale = usual_height / STANDARD_HEIGHT
+        scales_before = np.where(matched.is_new, usual_scale, shown.scale)
+        had_depth = shown.range_source & _DEPTH > 0
 
-        weight = tracks["depth_weight"]
-        unmeasured = weight == 0
-        shrink = 1 / np.where(unmeasured, usual, tracks["depth_scale"])
-        variance = shrink**2 * np.where(unmeasured, _ADULT_SIGMA**2, _MEASURED_SIGMA**2 + 1 / (weight + 1e-9))
-        source = RangeSource.SIZE.value + has_depth * RangeSource.DEPTH.value
-        # A doubtful detection may be no person, and says nothing of the floor.
-        sure, sizes = seen & (detections.scores > SURE_SCORE)[:, None], floor.Sizes(shrink, variance, unmeasured)
-        measure = partial(
-            self.floor.measure, frame.stamp, frame.floor or self._guessed_floor, frame.viewpoint.translation,
-            tracks, others, joints, sure, sizes,
-        )  # fmt: skip
-        if frame.floor and frame.camera.calibrated:
-            shrink, variance = measure()
-            source += (tracks["foot_weight"] > 0) * RangeSource.GROUND.value
-        elif frame.up is None and frame.stamp >= self._next_guess:
-            measure()
-            sigma = np.sqrt(self.floor.covariance[2, 2] + _UNEVEN_SIGMA**2)
-            self._guessed_up = (
-                unit(self._guessed_floor.rotation @ self.floor.normal),
-                min(float(sigma), UNKNOWN_UP_SIGMA),
-            )
-            self._next_guess = frame.stamp + _GUESS_SECONDS
-        scale = tracks["scale"] = 1 / shrink
-        tracks["scale_sigma"], tracks["range_source"] = np.sqrt(variance) * scale, source
+        joints, has_depth, depth_scales = lifted.joints, np.zeros(matched.count, bool), scales_before
+        if matched.count:
+            if frame.depth is not None:
+                fit = _measure_depth(shown, matched, lifted, frame, scales_before)
+                joints, has_depth, depth_scales = joints * (1 + fit.joint_stretch[..., None]), fit.found, fit.scales
+            if frame.up is None:
+                self._gravity.add_poses(lifted.up, matched.detections.scores, matched.elapsed)
+            shown.range_source = _SIZE + has_depth * _DEPTH
+            stature = self._ask_floor(state, matched, joints, frame, _stature_before_floor(shown, usual_scale))
+            shown.scale = 1 / stature.inverse_scales
+            shown.scale_sigma = np.sqrt(stature.variances) * shown.scale
 
         hips = midpoint(joints, HIPS)
-        offsets = hips * np.where(has_depth, depth_scale, scale)[:, None]
-        size_error = lifted.range_sigmas * np.sqrt((offsets**2).sum(1))
+        offsets = hips * np.where(has_depth, depth_scales, shown.scale)[:, None]
+        size_errors = lifted.range_sigmas * length(offsets)
+        up = self._gravity.from_poses if frame.up is None else frame.up
+        by_depth = state.range_source & _DEPTH > 0
         return Located(
-            joints - hips[:, None],
-            offsets,
-            lifted.side_sigmas * scale,
-            np.where(has_depth, _DEPTH_NOISE, 0.5 * size_error),
-            np.where(has_depth, 0.0, size_error),
-            np.where(has_depth & had_depth, 1.0, scale / before),
+            poses=Poses(joints - hips[:, None], lifted.joint_errors, up),
+            sizes=Sizes(state.scale, state.scale_sigma, state.range_source),
+            offsets=offsets,
+            side_sigmas=lifted.side_sigmas * shown.scale,
+            range_sigmas=np.where(has_depth, _DEPTH_NOISE, _FRESH_SHARE * size_errors),
+            drift_sigmas=np.where(has_depth, 0.0, size_errors),
+            bias_sigmas=np.where(by_depth, depth.SENSOR_ERROR, np.hypot(state.scale_sigma, _SHARED_BIAS)),
+            rescaled=np.where(has_depth & had_depth, 1.0, shown.scale / scales_before),
         )
 
+    def _ask_floor(self, state: _State, matched: Matched, joints: np.ndarray, frame: Frame, prior: Stature) -> Stature:
+        """A floor that is told measures people. One that is guessed only says which way is up."""
+        measures_people = frame.floor is not None and frame.camera.calibrated
+        guess_is_due = frame.up is None and frame.stamp >= self._next_guess
+        if not (measures_people or guess_is_due):
+            return prior
+        shown = state[: matched.count]
+        # A doubtful detection may be no person, and says nothing of the floor.
+        seen = matched.seen & (matched.detections.scores > SURE_SCORE)[:, None]
+        stature = self._floor.measure(
+            frame.stamp,
+            frame.floor or self._gravity.floor_frame,
+            frame.viewpoint.translation,
+            state,
+            matched,
+            joints,
+            seen,
+            prior,
+            maybe_child=shown.depth_information == 0,
+        )
+        if measures_people:
+            shown.range_source = shown.range_source + (shown.foot_weight > 0) * _GROUND
+            return stature
+        self._gravity.take_floor(self._floor)
+        self._next_guess = frame.stamp + _GUESS_SECONDS
+        return prior
 
-def _guess_floor(image_up: np.ndarray) -> Pose:
-    """In the optical frame, with x to the right and y ahead."""
-    axis = np.array([0.0, 0.0, 1.0])
-    up, right = np.cos(_USUAL_PITCH) * image_up - np.sin(_USUAL_PITCH) * axis, cross(axis, image_up)
-    return Pose(columns(right, cross(up, right), up), -_USUAL_HEIGHT * up)
+
+def _stature_before_floor(state: _State, usual_scale: float) -> Stature:
+    unmeasured = state.depth_information == 0
+    inverse_scales = 1 / np.where(unmeasured, usual_scale, state.depth_scale)
+    measured_variances = _MEASURED_SIGMA**2 + 1 / (state.depth_information + 1e-9)
+    return Stature(inverse_scales, inverse_scales**2 * np.where(unmeasured, _ADULT_SIGMA**2, measured_variances))
 
 
-def _remember_depth(tracks: np.ndarray, fit: depth.DepthFit, sigmas: np.ndarray) -> None:
-    first = tracks["depth_weight"] == 0
-    weight = fit.found * np.where(first, 1, np.minimum(tracks["gap"] / _PERSISTENCE, 1)) / sigmas**2
-    total = tracks["depth_weight"] + weight
-    tracks["depth_scale"] += (fit.scales - tracks["depth_scale"]) * weight / (total + 1e-12)
-    # A size that depth keeps contradicting is forgotten, so that a wrong first reading can't lock it out.
-    kept = np.minimum(total, 4 / _MEASURED_SIGMA**2) * np.exp(-2 * tracks["gap"] * fit.contradicted)
-    tracks["depth_weight"] = np.where(fit.contradicted & (kept < 1 / _ADULT_SIGMA**2), 0, kept)
+def _measure_depth(
+    state: _State, matched: Matched, lifted: Lifted, frame: Frame, expected_scales: np.ndarray
+) -> depth.DepthFit:
+    """Also adds the result to each track's mean."""
+    assert frame.depth is not None
+    measured_before = state.depth_information > 0
+    optical = lifted.joints @ frame.viewpoint.rotation
+    fit = depth.fit_depth(
+        frame.depth, frame.camera, matched.detections, matched.seen, optical, expected_scales, measured_before
+    )
+    independence = np.where(measured_before, np.minimum(matched.intervals / _PERSISTENCE, 1), 1)
+    information = fit.found * independence / lifted.range_sigmas**2
+    total = state.depth_information + information
+    state.depth_scale += (fit.scales - state.depth_scale) * information / (total + 1e-12)
+    kept = np.minimum(total, _MOST_DEPTH_INFORMATION)
+    kept *= np.exp(-matched.intervals * fit.contradicted / _FORGETTING_SECONDS)
+    state.depth_information = np.where(fit.contradicted & (kept < 1 / _ADULT_SIGMA**2), 0, kept)
+    return fit

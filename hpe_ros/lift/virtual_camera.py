@@ -5,17 +5,18 @@ import numpy as np
 from hpe_ros.common.geometry import columns, cross, dot, unit
 from hpe_ros.common.skeleton import JOINT_COUNT
 
-# The features, in order: x and y of each joint, whether each is seen, its confidence, and the view itself.
+# The features, in order: x and y of each joint, whether each is seen, its confidence, and three about the person.
 POINTS = slice(0, 2 * JOINT_COUNT)
 SEEN = slice(2 * JOINT_COUNT, 3 * JOINT_COUNT)
 CONFIDENCE = slice(3 * JOINT_COUNT, 4 * JOINT_COUNT)
-SPREAD, ELEVATION, UP_DOUBT = range(4 * JOINT_COUNT, 4 * JOINT_COUNT + 3)
-FEATURE_COUNT = UP_DOUBT + 1
+SPREAD, ELEVATION, UP_SIGMA = range(4 * JOINT_COUNT, 4 * JOINT_COUNT + 3)
+FEATURE_COUNT = UP_SIGMA + 1
 
 # How far off `up` may be, in radians: from a calibrated mount to a camera of which nothing is known.
 KNOWN_UP_SIGMA, UNKNOWN_UP_SIGMA = 0.025, 0.25
 
 _SMALLEST_SPREAD = 1e-4
+_WIDEST_COSINE = 0.2  # a joint further off the virtual axis is drawn in
 _OFF_VERTICAL = np.array([1e-4, 2e-4, 3e-4], np.float32)  # a person right below the camera still gets a frame
 
 
@@ -31,7 +32,7 @@ def lifter_features(
     right = unit(cross(forward, up + _OFF_VERTICAL))
     axes = columns(right, cross(forward, right), forward)
     local = rays @ axes
-    points = local[..., :2] * (seen / np.maximum(local[..., 2], 0.2))[..., None]
+    points = local[..., :2] * (seen / np.maximum(local[..., 2], _WIDEST_COSINE))[..., None]
     points = points.reshape(len(rays), 2 * JOINT_COUNT)
     spread = np.maximum(np.sqrt(dot(points, points) / np.maximum(seen.sum(1), 1)), _SMALLEST_SPREAD)
 
@@ -41,5 +42,5 @@ def lifter_features(
     features[:, CONFIDENCE] = confidence
     features[:, SPREAD] = spread
     features[:, ELEVATION] = dot(forward, up)
-    features[:, UP_DOUBT] = up_sigma / UNKNOWN_UP_SIGMA
+    features[:, UP_SIGMA] = up_sigma / UNKNOWN_UP_SIGMA
     return features, axes

@@ -1,1 +1,1 @@
-"""Identity, motion, and stage III: the kinematic fit."""
+"""Who is who, and how they move: prediction, association and filtering."""

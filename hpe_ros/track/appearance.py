@@ -1,59 +1,79 @@
-"""A cheap cue to identity: the colours of someone's chest, belly, thighs and shins."""
+"""A cheap cue to identity: the mean log-opponent colours of someone's chest, belly, thighs and shins."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from hpe_ros.common import boxes
 from hpe_ros.common import skeleton as sk
+from hpe_ros.common.filters import LONGEST_INTERVAL
+from hpe_ros.common.geometry import length
+from hpe_ros.common.records import Column, Records
 
-_SAMPLES = 12
+PARTS = 4
+_SAMPLES = 12  # pixels on each part
+_DARK_OFFSET = 24.0  # grey levels added before the logarithm, so that noise in the dark counts for little
+_MEMORY_SECONDS = 2.0  # longer bridges an occlusion better, and follows a change of light more slowly
+_CROWDED_WEIGHT = 0.02  # of a sighting that lies wholly within someone else's box
 
 
 def _part_points() -> np.ndarray:
+    """(PARTS * _SAMPLES, 17): each sample as weights over the joints."""
     joint = np.eye(sk.JOINT_COUNT)
-    along = np.linspace(0.2, 0.8, _SAMPLES // 2)[:, None, None]
-    legs = [(1 - along) * joint[top] + along * joint[end] for top, end in ((sk.HIPS, sk.KNEES), (sk.KNEES, sk.ANKLES))]
     across = (0.2, 0.4, 0.6, 0.8)
-    trunk = [sk.trunk_points(across, down) for down in ((0.1, 0.25, 0.4), (0.55, 0.7, 0.85))]
-    return np.concatenate([part.reshape(_SAMPLES, -1) for part in trunk + legs])
+    chest = sk.trunk_points(across, down=(0.1, 0.25, 0.4))
+    belly = sk.trunk_points(across, down=(0.55, 0.7, 0.85))
+    along = np.linspace(0.2, 0.8, _SAMPLES // 2)[:, None, None]
+    thighs = (1 - along) * joint[sk.HIPS] + along * joint[sk.KNEES]
+    shins = (1 - along) * joint[sk.KNEES] + along * joint[sk.ANKLES]
+    return np.concatenate([part.reshape(_SAMPLES, -1) for part in (chest, belly, thighs, shins)])
 
 
 _POINTS = _part_points()
-_PARTS = len(_POINTS) // _SAMPLES
-_PART_JOINTS = _POINTS.reshape(_PARTS, _SAMPLES, -1).mean(1).T
+_PART_JOINTS = _POINTS.reshape(PARTS, _SAMPLES, -1).mean(1).T
 # Logarithms turn a change of light into a change of brightness alone, which then counts for less than hue.
-_LOG = np.log(np.arange(256) + 24.0)
-_OPPONENTS = np.array([[1, 1, 1], [0, -5, 5], [5, -2.5, -2.5]]).T / 3
-_MEMORY_SECONDS = 2.0
-
-SHAPE = (_PARTS, 3)
-STATE = [("colours", float, SHAPE), ("colour_weights", float, _PARTS)]
+_LOG = np.log(np.arange(256) + _DARK_OFFSET)
+_OPPONENTS = np.array([[1, 1, 1], [0, -5, 5], [5, -2.5, -2.5]]).T / 3  # BGR to brightness, red-green, blue-yellow
 
 
-def describe(image: np.ndarray | None, keypoints: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Colours (N, parts, 3), and whether each part shows."""
+class AppearanceState(Records):
+    colours = Column(float, PARTS, 3)
+    colour_seconds = Column(float, PARTS)  # of sightings that each rests on
+
+
+class Appearance(NamedTuple):
+    colours: np.ndarray  # (N, PARTS, 3)
+    shown: np.ndarray  # (N, PARTS) 1 for a part whose joints all show
+
+
+def describe(image: np.ndarray | None, keypoints: np.ndarray, seen: np.ndarray) -> Appearance:
+    """Samples a BGR image at keypoints (N, 17, 2 or more). With no image, no part shows."""
     if image is None:
-        return np.zeros((len(seen), _PARTS, 3)), np.zeros((len(seen), _PARTS))
+        return Appearance(np.zeros((len(seen), PARTS, 3)), np.zeros((len(seen), PARTS)))
     pixels = (_POINTS @ keypoints[..., :2]).astype(int)
     samples = image[pixels[..., 1].clip(0, image.shape[0] - 1), pixels[..., 0].clip(0, image.shape[1] - 1)]
-    colours = _LOG[samples].reshape(len(seen), _PARTS, _SAMPLES, 3).mean(2) @ _OPPONENTS
-    return colours, (seen @ _PART_JOINTS > 0.99).astype(float)
+    colours = _LOG[samples].reshape(len(seen), PARTS, _SAMPLES, 3).mean(2) @ _OPPONENTS
+    return Appearance(colours, (seen @ _PART_JOINTS > 0.99).astype(float))
 
 
 def clearness(corners: np.ndarray) -> np.ndarray:
-    """0 to 1: how free of other people each box is, and so how sure that its colours are its own."""
-    return (2 - boxes.shared_areas(corners, corners).sum(1) / (boxes.areas(corners) + 1e-9)).clip(0, 1)
+    """(N,) from 0 to 1: how free of other people each box is, and so how sure that its colours are its own."""
+    covered = boxes.shared_areas(corners, corners).sum(1) / (boxes.areas(corners) + 1e-9) - 1  # less the box itself
+    return (1 - covered).clip(0, 1)
 
 
-def distances(tracks: np.ndarray, colours: np.ndarray, shown: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean difference between each track and each detection, and the share of the body that it rests on."""
-    weights = (tracks["colour_weights"] > 0)[:, None] * shown
-    apart = tracks["colours"][:, None] - colours
+def distances(state: AppearanceState, found: Appearance) -> tuple[np.ndarray, np.ndarray]:
+    """(tracks, detections): the mean difference in colour, and the share of the body that it rests on."""
+    weights = (state.colour_seconds > 0)[:, None] * found.shown
     total = weights.sum(2)
-    return (np.sqrt(np.einsum("...i,...i", apart, apart)) * weights).sum(2) / (total + 1e-9), total / _PARTS
+    differences = length(state.colours[:, None] - found.colours)
+    return (differences * weights).sum(2) / (total + 1e-9), total / PARTS
 
 
-def remember(tracks: np.ndarray, colours: np.ndarray, shown: np.ndarray, clear: np.ndarray) -> None:
-    weights = shown * (np.minimum(tracks["gap"], 0.2) * (clear**2 + 0.02))[:, None]
-    total = tracks["colour_weights"] + weights
-    tracks["colours"] += (colours - tracks["colours"]) * (weights / (total + 1e-12))[..., None]
-    tracks["colour_weights"] = np.minimum(total, _MEMORY_SECONDS)
+def remember(state: AppearanceState, found: Appearance, corners: np.ndarray, intervals: np.ndarray) -> None:
+    """Adds a sighting, with its box and the seconds since the last, to each track's running mean."""
+    trust = clearness(corners) ** 2 + _CROWDED_WEIGHT
+    seconds = found.shown * (np.minimum(intervals, LONGEST_INTERVAL) * trust)[:, None]
+    total = state.colour_seconds + seconds
+    state.colours += (found.colours - state.colours) * (seconds / (total + 1e-12))[..., None]
+    state.colour_seconds = np.minimum(total, _MEMORY_SECONDS)

@@ -1,104 +1,148 @@
-"""Decides which detection is which track, from motion, size, pose and colour."""
+"""Decides which detection is which track: the Hungarian method, over costs of place, size, pose and colour.
+
+Costs are roughly negative log odds. Lengths are shares of the person's size in the image.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from hpe_ros.behaviour.falls import is_down
 from hpe_ros.common import boxes
+from hpe_ros.common.filters import hungarian, student_t_cost
 from hpe_ros.common.geometry import length
 from hpe_ros.frame import Detections
 from hpe_ros.track import appearance
-from hpe_ros.track.forecast import Forecast
+from hpe_ros.track.fallen import FallenState
 
-# Costs are roughly negative log odds. Lengths are shares of the person's size in the image.
-_NEW_PERSON_COST = 9.0
-_WEAK_DETECTION_COST = 3.0
-_UNCONFIRMED_COST = 1.5
-_SAME_CLOTHES = 0.25
+_NEW_PERSON_COST = 9.0  # higher keeps more ids through a bad prediction, and hands more of them to a stranger
+_WEAK_DETECTION_COST = 3.0  # one below min_score needs a closer fit
+_UNCONFIRMED_COST = 1.5  # so that an established track wins over a new one
+
+_PLACE_SIGMA = 0.06  # of a detection, on top of the prediction's own
+_PLACE_DOF = 4  # of the Student-t on the place
+_FAR_OFF_COST = 1 / 40  # for each unit of squared Mahalanobis distance, so that the heavy tail has an end
+_POSE_SIGMA = 0.05
+_POSE_VARIANCE_GROWTH = 6.0  # per second unseen, in variances
+_SIZE_SIGMA = 0.08  # of the log of the size
+_SIZE_DOF = 4
+_SIZE_COST = 2.0  # the weight of the Student-t on the size
+_LONGEST_ABSENCE = 2.0  # seconds, after which pose and size grow no less certain
+_SMALLEST_SPREAD = 0.1  # two joints close together say nothing about size
+_CORNER_WEIGHT = 0.3  # of the box's corners against a joint, for people who show no joint in common
+
+_USUAL_COLOUR_DISTANCE = 0.3  # colours that are closer lower the cost
+_COST_PER_COLOUR_UNIT = 8.0
+_MOST_COLOUR_COST = 5.0  # a change of light must not rule a match out
+_SAME_CLOTHES = 0.25  # a colour distance
+_SAME_CLOTHES_SHARE = 0.4  # of the body that it must rest on
+
+_TUMBLE_COST = _NEW_PERSON_COST - 0.2  # the last resort before a new id
+_TUMBLE_OVERLAP = 0.2  # IoU with the last box
+_TUMBLE_REACH = 0.5  # in spans, and one more for each second unseen
+_JUST_LOST_SECONDS = 0.3
+_TUMBLE_SECONDS = 1.0
 _HELPER_COST = 6.0  # someone upright, where a fallen person still seems to lie, is someone else
-_PLACE_SIGMA, _POSE_SIGMA, _SIZE_SIGMA = 0.06, 0.05, 0.08
-_USUAL_COLOUR_DISTANCE, _COST_A_COLOUR_UNIT = 0.3, 8.0
+_HELPER_SECONDS = 0.5  # that the fallen person must have been unseen
+_UPRIGHT_SHAPE = 1.5  # height over width
+
+
+class AssociationState(FallenState, appearance.AppearanceState):
+    """All that is compared with a detection."""
+
+
+class _Comparison(NamedTuple):
+    """Of two sets of points in pixels, each (tracks, detections)."""
+
+    shift: np.ndarray  # between their centres, as x + iy
+    expected_spread: np.ndarray  # the variance about the centre
+    found_spread: np.ndarray
+    residual: np.ndarray  # the mean squared distance, once the centres coincide
 
 
 def match(
-    tracks: np.ndarray,
-    expected: Forecast,
-    confirmed: np.ndarray,
+    state: AssociationState,
     detections: Detections,
     seen: np.ndarray,
-    colours: tuple[np.ndarray, np.ndarray],
+    looks: appearance.Appearance,
     weak: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The indices of paired tracks and detections. A `weak` detection needs a closer fit."""
-    costs = _geometry_costs(tracks, expected, detections, seen)
-    distance, evidence = appearance.distances(tracks, *colours)
-    evidence *= appearance.clearness(detections.boxes)
-    costs += evidence * np.minimum(_COST_A_COLOUR_UNIT * (distance - _USUAL_COLOUR_DISTANCE), 5)
-    costs += _WEAK_DETECTION_COST * weak + _UNCONFIRMED_COST * ~confirmed[:, None]
+    """The rows of paired tracks and detections. `seen` (N, 17) are the joints that show, and `weak` is (N,)."""
+    confirmed = state.confirmed[:, None]
+    costs = _geometry_costs(state, detections, seen)
+    colour_distance, compared = appearance.distances(state, looks)
+    compared *= appearance.clearness(detections.boxes)
+    colour_costs = _COST_PER_COLOUR_UNIT * (colour_distance - _USUAL_COLOUR_DISTANCE)
+    costs += compared * np.minimum(colour_costs, _MOST_COLOUR_COST)
+    costs += _WEAK_DETECTION_COST * weak + _UNCONFIRMED_COST * ~confirmed
 
     # A tumble or a leap defeats the prediction. If nothing else claims them, the same place or clothes will do.
-    overlap = boxes.overlaps(tracks["box"], detections.boxes)
-    same_clothes = (evidence > 0.4) & (distance < _SAME_CLOTHES)
-    likely = _could_have_tumbled(tracks, detections, overlap, same_clothes) & confirmed[:, None] & ~weak
-    costs = np.where(likely, np.minimum(costs, _NEW_PERSON_COST - 0.2 - overlap), costs)
-    if (lying_there := tracks["fallen"] & (tracks["gap"] > 0.5) & (tracks["absence"] == 0)).any():
-        width, height = boxes.sizes(detections.boxes).T
-        costs += _HELPER_COST * lying_there[:, None] * (height > 1.5 * width)
+    iou = boxes.overlaps(state.box, detections.boxes)
+    same_clothes = (compared > _SAME_CLOTHES_SHARE) & (colour_distance < _SAME_CLOTHES)
+    tumbled = _could_have_tumbled(state, detections, iou, same_clothes) & confirmed & ~weak
+    costs = np.where(tumbled, np.minimum(costs, _TUMBLE_COST - iou), costs)
 
-    gains = np.maximum(_NEW_PERSON_COST - costs, 0)
-    rows, columns = linear_sum_assignment(gains, maximize=True)
-    paired = gains[rows, columns] > 0
-    return rows[paired], columns[paired]
+    lying_there = state.fallen & (state.time_since_seen > _HELPER_SECONDS) & (state.absence == 0)
+    if lying_there.any():
+        width, height = boxes.sizes(detections.boxes).T
+        costs += _HELPER_COST * lying_there[:, None] * (height > _UPRIGHT_SHAPE * width)
+    return hungarian(costs, _NEW_PERSON_COST)
 
 
 def _could_have_tumbled(
-    tracks: np.ndarray, detections: Detections, overlap: np.ndarray, same_clothes: np.ndarray
+    state: AssociationState, detections: Detections, iou: np.ndarray, same_clothes: np.ndarray
 ) -> np.ndarray:
-    gap, down = tracks["gap"][:, None], is_down(tracks)[:, None]
-    reach = tracks["span"][:, None] * (0.5 + np.minimum(gap, 1))
-    near = length(boxes.centres(tracks["box"])[:, None] - boxes.centres(detections.boxes)) < reach
+    unseen_for, down = state.time_since_seen[:, None], state.is_down[:, None]
+    reach = state.span[:, None] * (_TUMBLE_REACH + np.minimum(unseen_for, _TUMBLE_SECONDS))
+    near = length(boxes.centres(state.box)[:, None] - boxes.centres(detections.boxes)) < reach
     width, height = boxes.sizes(detections.boxes).T
-    same_place = (overlap > 0.2) & (down | (gap < 0.3))
-    return same_place | (near & same_clothes & (gap < 1)) | (near & down & (width > height))
+    in_the_same_place = (iou > _TUMBLE_OVERLAP) & (down | (unseen_for < _JUST_LOST_SECONDS))
+    in_the_same_clothes = near & same_clothes & (unseen_for < _TUMBLE_SECONDS)
+    now_lying = near & down & (width > height)
+    return in_the_same_place | in_the_same_clothes | now_lying
 
 
-def _geometry_costs(tracks: np.ndarray, expected: Forecast, detections: Detections, seen: np.ndarray) -> np.ndarray:
-    """Compares the joints that both show, so that a half-hidden person still matches.
+def _geometry_costs(state: AssociationState, detections: Detections, seen: np.ndarray) -> np.ndarray:
+    compared = _compare(state, detections, seen)
+    size = boxes.sizes(state.expected_box).max(1, keepdims=True) + 1
+    unseen_for = np.minimum(state.time_since_seen, _LONGEST_ABSENCE)[:, None]
 
-    Sums over joints are matrix products, which keeps a crowd cheap.
+    least_variance = (_PLACE_SIGMA * size) ** 2
+    variances = least_variance + state.pixel_sigmas**2
+    mahalanobis_sq = compared.shift.real**2 / variances[:, :1] + compared.shift.imag**2 / variances[:, 1:]
+    log_determinant = np.log(variances.prod(1, keepdims=True) / least_variance**2)
+    place = student_t_cost(mahalanobis_sq, _PLACE_DOF, 2) + _FAR_OFF_COST * mahalanobis_sq + 0.5 * log_determinant
+
+    pose_variance = (_POSE_SIGMA * size) ** 2 * (1 + _POSE_VARIANCE_GROWTH * unseen_for)
+    pose = np.log1p(compared.residual / pose_variance)  # Cauchy
+
+    smallest = (_SMALLEST_SPREAD * size) ** 2
+    log_growth = 0.5 * np.log((compared.found_spread + smallest) / (compared.expected_spread + smallest))
+    growth = _SIZE_COST * np.log1p(log_growth**2 / (_SIZE_DOF * _SIZE_SIGMA**2 * (1 + unseen_for)))
+    return place + pose + growth
+
+
+def _compare(state: AssociationState, detections: Detections, seen: np.ndarray) -> _Comparison:
+    """Over the joints that both show, so that a half-hidden person still matches.
+
+    Points are complex numbers, and sums over joints are matrix products, which keeps a crowd cheap.
     """
-    a, a_weights = _points(expected.pixels, tracks["seen"], expected.boxes)
-    b, b_weights = _points(detections.keypoints[..., :2], seen, detections.boxes)
-    total = a_weights @ b_weights.T
+    expected, expected_weights = _points(state.expected_pixels, state.seen, state.expected_box)
+    found, found_weights = _points(detections.keypoints[..., :2], seen, detections.boxes)
+    total = expected_weights @ found_weights.T
 
-    def mean(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return (left * a_weights) @ (right * b_weights).T / total
+    def mean_product(of_expected: np.ndarray | float, of_found: np.ndarray | float) -> np.ndarray:
+        return (of_expected * expected_weights) @ (of_found * found_weights).T / total
 
-    ones_a, ones_b = np.ones_like(a_weights), np.ones_like(b_weights)
-    a_centre, b_centre = mean(a, ones_b), mean(ones_a, b)
-    size = boxes.sizes(expected.boxes).max(1, keepdims=True) + 1
-    floor = (0.1 * size) ** 2  # two joints close together say nothing about size
-    a_spread = mean(abs(a) ** 2, ones_b) - abs(a_centre) ** 2
-    b_spread = mean(ones_a, abs(b) ** 2) - abs(b_centre) ** 2
-    shared = (mean(a, b.conj()) - a_centre * b_centre.conj()).real
-    pose_change = np.maximum(a_spread + b_spread - 2 * shared, 0) / size**2
-    growth = 0.5 * np.log((b_spread + floor) / (a_spread + floor))
-
-    gap = np.minimum(tracks["gap"], 2)[:, None]
-    usual = (_PLACE_SIGMA * size) ** 2
-    variances = usual + expected.sigmas**2
-    miss = b_centre - a_centre
-    surprise = miss.real**2 / variances[:, :1] + miss.imag**2 / variances[:, 1:]
-    return (
-        3.0 * np.log1p(surprise / 4)
-        + surprise / 40
-        + 0.5 * np.log(variances.prod(1, keepdims=True) / usual**2)
-        + np.log1p(pose_change / (_POSE_SIGMA**2 * (1 + 6 * gap)))
-        + 2.0 * np.log1p(growth**2 / (4 * _SIZE_SIGMA**2 * (1 + gap)))
-    )
+    expected_centre = mean_product(expected, 1)
+    found_centre = mean_product(1, found)
+    expected_spread = mean_product(abs(expected) ** 2, 1) - abs(expected_centre) ** 2
+    found_spread = mean_product(1, abs(found) ** 2) - abs(found_centre) ** 2
+    covariance = (mean_product(expected, found.conj()) - expected_centre * found_centre.conj()).real
+    residual = np.maximum(expected_spread + found_spread - 2 * covariance, 0)
+    return _Comparison(found_centre - expected_centre, expected_spread, found_spread, residual)
 
 
 def _points(pixels: np.ndarray, seen: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As complex numbers. The box's corners count a little, for people who show no joint in common."""
+    """The joints and the box's two corners as x + iy, (N, 19), and their weights."""
     points = np.concatenate([pixels, corners.reshape(-1, 2, 2)], 1) @ np.array([1, 1j])
-    return points, np.concatenate([seen, np.full((len(seen), 2), 0.3)], 1)
+    return points, np.concatenate([seen, np.full((len(seen), 2), _CORNER_WEIGHT)], 1)

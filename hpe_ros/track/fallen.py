@@ -2,64 +2,68 @@
 
 import numpy as np
 
-from hpe_ros.behaviour.falls import is_down
 from hpe_ros.common import boxes
 from hpe_ros.common.geometry import length
+from hpe_ros.common.records import Column
 from hpe_ros.common.skeleton import HIPS, SHOULDERS, midpoint
 from hpe_ros.frame import SURE_SCORE, Frame
-from hpe_ros.track import appearance
-from hpe_ros.track.forecast import Forecast
+from hpe_ros.track import appearance, motion
+from hpe_ros.track.forecast import ForecastState
 
-STATE = [
-    ("last_colours", float, appearance.SHAPE),
-    ("absence", float),
-    ("span", float),  # the box's longer side in pixels; while someone is down, the longest that it has been
-]
-
-_MOST_PEOPLE = 3
+_MOST_TURNED_PEOPLE = 3  # in one frame; each costs a large close-up or two
+_LEANING_ASPECT = 0.5  # a narrower box is a walker's, wherever their half-hidden joints point
+_MISSED_FRAMES = 1.5  # unseen for more than this many frame times, a person was missed in the last frame
 _SEARCH_REACH = 0.5  # to each side, in spans
+_BOX_REACH = 0.6  # or in sides of the box
 _SAME_HEAP = 0.7  # of the smaller box
-_CHANGED_COLOUR = 0.35
+_CHANGED_COLOUR = 0.35  # in log-opponent units
+_MOST_COVERED = 0.3  # of their box by other people, for their place to be in plain view
 _ABSENCE_SECONDS = 8.0  # that the place must look different, for someone to have left it
 _BLIND_PACE = 0.02  # at which absence grows when there is no image to tell by
 _OUT_OF_REACH = 25.0  # metres from the camera
+_CLOCKWISE, _UPSIDE_DOWN, _ANTICLOCKWISE = 1, 2, 3  # quarter turns
 
 
-def note_sighting(tracks: np.ndarray, colours: np.ndarray) -> None:
-    tracks["last_colours"], tracks["absence"] = colours, 0
+class FallenState(ForecastState):
+    last_colours = Column(float, appearance.PARTS, 3)
+    absence = Column(float)  # seconds for which their place has looked different
+    span = Column(float)  # the box's longer side in pixels; while someone is down, the longest that it has been
+
+
+def note_sighting(state: FallenState, colours: np.ndarray) -> None:
+    state.last_colours = colours
+    state.absence = 0
     # Of someone who is falling, a network often finds just a scrap. The rest of them is no smaller for that.
-    tracks["span"] = np.maximum(boxes.sizes(tracks["box"]).max(1), tracks["span"] * is_down(tracks))
+    state.span = np.maximum(boxes.sizes(state.box).max(1), state.span * state.is_down)
 
 
-def turned_looks(
-    tracks: np.ndarray, expected: Forecast, due: np.ndarray, elapsed: float, upright: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Regions to look at again, and the clockwise quarter turns that may set the person in each upright.
+def turned_looks(state: FallenState, due: np.ndarray, elapsed: float, upright: int) -> tuple[np.ndarray, np.ndarray]:
+    """Regions (M, 4) to look at again, and the clockwise quarter turns (M,) that may set the person in each upright.
 
     The turns come on top of the `upright` ones that the whole image gets.
     """
-    # A half-hidden walker's joints can point anywhere, but their box stays tall.
-    width, height = boxes.sizes(expected.boxes).T[:: 1 - 2 * (upright % 2)]
-    wide = width > 0.5 * height
-    if not (wide | tracks["fallen"]).any():
-        return expected.boxes[:0], np.zeros(0, int)
-    spines = midpoint(tracks["keypoints"], SHOULDERS) - midpoint(tracks["keypoints"], HIPS)
-    turns = np.round(np.arctan2(-spines[:, 0], -spines[:, 1]) / (np.pi / 2)).astype(int)
-    turns = (turns - upright) % 4
-    turns *= tracks["seen"][:, HIPS].any(1) & tracks["seen"][:, SHOULDERS].any(1)
-    turns *= wide | tracks["fallen"]
-    down = tracks["fallen"] | (is_down(tracks) & wide)
-    regions, ways = [], []
-    for index in np.flatnonzero((down | (turns > 0)) & due)[:_MOST_PEOPLE]:
-        box, track = expected.boxes[index], tracks[index]
-        if turns[index] and track["gap"] < 1.5 * elapsed and track["score"] > SURE_SCORE:
-            regions.append(box)
-            ways.append(turns[index])
-        elif turns[index] or track["gap"] > 1.5 * elapsed or track["score"] < SURE_SCORE:
-            middle, reach = boxes.centres(box), np.maximum(0.6 * boxes.sizes(box), _SEARCH_REACH * track["span"])
-            regions += [np.r_[middle - reach, middle + reach]] * 2
-            ways += [1, 3] if turns[index] != 2 else [2, 1 + 2 * (int(track["gap"] / elapsed) % 2)]
-    return np.reshape(regions, (-1, 4)), np.array(ways, int)
+    wide = boxes.aspect_ratios(state.expected_box, sideways=upright % 2 == 1) > _LEANING_ASPECT
+    if not (wide | state.fallen).any():
+        return np.zeros((0, 4)), np.zeros(0, int)
+    spine_turns = _spine_turns(state, upright) * (wide | state.fallen)
+    down = state.fallen | (state.is_down & wide)
+    regions: list[np.ndarray] = []
+    turns: list[int] = []
+    for row in np.flatnonzero((down | (spine_turns > 0)) & due)[:_MOST_TURNED_PEOPLE]:
+        box, frames_unseen = state.expected_box[row], state.time_since_seen[row] / elapsed
+        if frames_unseen < _MISSED_FRAMES and state.score[row] > SURE_SCORE:
+            if spine_turns[row]:
+                regions.append(box)
+                turns.append(spine_turns[row])
+            continue
+        reach = np.maximum(_BOX_REACH * boxes.sizes(box), _SEARCH_REACH * state.span[row])
+        region = np.concatenate([boxes.centres(box) - reach, boxes.centres(box) + reach])
+        regions += [region, region]
+        if spine_turns[row] == _UPSIDE_DOWN:
+            turns += [_UPSIDE_DOWN, _ANTICLOCKWISE if int(frames_unseen) % 2 else _CLOCKWISE]
+        else:
+            turns += [_CLOCKWISE, _ANTICLOCKWISE]
+    return np.reshape(regions, (-1, 4)), np.array(turns, int)
 
 
 def repeats(corners: np.ndarray, down: np.ndarray) -> np.ndarray:
@@ -67,17 +71,31 @@ def repeats(corners: np.ndarray, down: np.ndarray) -> np.ndarray:
     return np.asarray(boxes.overlap_by(corners, down, _SAME_HEAP).any(1))
 
 
-def watch_place(tracks: np.ndarray, expected: Forecast, frame: Frame, elapsed: float, others: np.ndarray) -> None:
-    """Gathers evidence that unseen fallen people have left: their place is in plain view, and looks different."""
+def watch_place(unseen: FallenState, frame: Frame, elapsed: float, others: np.ndarray) -> None:
+    """Gathers evidence that fallen people have left: their place is in plain view, and looks different.
+
+    `others` are the boxes of the people who are seen.
+    """
     if frame.image is None:
-        tracks["absence"] += _BLIND_PACE * elapsed
+        unseen.absence += _BLIND_PACE * elapsed
         return
-    colours, _ = appearance.describe(frame.image, expected.pixels, tracks["seen"])
-    changed = np.median(length(colours - tracks["last_colours"]), 1) > _CHANGED_COLOUR
-    clear = expected.in_view & (boxes.shared_areas(expected.boxes, others).sum(1) < 0.3 * boxes.areas(expected.boxes))
-    tracks["absence"] = np.maximum(tracks["absence"] + min(elapsed, 1) * clear * np.where(changed, 1, -1), 0)
+    colours = appearance.describe(frame.image, unseen.expected_pixels, unseen.seen).colours
+    changed = np.median(length(colours - unseen.last_colours), 1) > _CHANGED_COLOUR
+    covered = boxes.shared_areas(unseen.expected_box, others).sum(1)
+    plain_view = unseen.in_view & (covered < _MOST_COVERED * boxes.areas(unseen.expected_box))
+    unseen.absence = np.maximum(unseen.absence + min(elapsed, 1) * plain_view * np.where(changed, 1, -1), 0)
 
 
-def have_left(tracks: np.ndarray, camera: np.ndarray) -> np.ndarray:
-    far = (length(tracks["states"][:, 0, :3] - camera) > _OUT_OF_REACH) & (tracks["gap"] > _ABSENCE_SECONDS)
-    return tracks["fallen"] & ((tracks["absence"] > _ABSENCE_SECONDS) | far)
+def have_left(state: FallenState, camera: np.ndarray) -> np.ndarray:
+    """Which fallen people are to be forgotten."""
+    distances = length(state.means[:, motion.STANDING, motion.POSITION] - camera)
+    left_behind = (distances > _OUT_OF_REACH) & (state.time_since_seen > _ABSENCE_SECONDS)
+    return state.fallen & ((state.absence > _ABSENCE_SECONDS) | left_behind)
+
+
+def _spine_turns(state: FallenState, upright: int) -> np.ndarray:
+    """The quarter turns that set each spine upright; 0 where it doesn't show."""
+    spines = midpoint(state.keypoints, SHOULDERS) - midpoint(state.keypoints, HIPS)
+    turns = np.round(np.arctan2(-spines[:, 0], -spines[:, 1]) / (np.pi / 2)).astype(int)
+    shows = state.seen[:, HIPS].any(1) & state.seen[:, SHOULDERS].any(1)
+    return (turns - upright) % 4 * shows

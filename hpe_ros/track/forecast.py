@@ -1,52 +1,62 @@
-"""Where in the image each track should be, from its motion in metres and the camera's."""
+"""Where in the image each track should be, from its motion in metres and the camera's.
 
-from dataclasses import dataclass
+The last sighting's pixels move and zoom with an anchor: the middle of the joints that showed. The mid-hip won't do,
+since for someone very close it is far outside the image.
+"""
 
 import numpy as np
 
 from hpe_ros.common.geometry import length
+from hpe_ros.common.records import Column
+from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.frame import Frame
 from hpe_ros.track import motion
+from hpe_ros.track.table import TrackState
 
-# The last sighting's pixels are kept relative to an anchor, the middle of the joints that showed. The mid-hip
-# won't do: for someone very close it is far outside the image.
-STATE = [("anchor", float, 3), ("anchor_pixel", float, 2), ("anchor_range", float)]
-
-
-@dataclass(frozen=True)
-class Forecast:
-    boxes: np.ndarray  # (N, 4)
-    pixels: np.ndarray  # (N, 17, 2)
-    sigmas: np.ndarray  # (N, 2) pixels
-    in_view: np.ndarray  # (N,)
+_ZOOM_LIMITS = (0.3, 3)  # since the last sighting
+_LEAST_VARIANCE_SHARE = 0.1  # that is left across the ray, once the range's own has been taken out
+_NEAREST_ANCHOR = 0.1  # metres
 
 
-def set_anchors(tracks: np.ndarray, frame: Frame, positions: np.ndarray) -> None:
-    seen = tracks["seen"]
-    tracks["anchor"] = (seen[:, None] @ tracks["pose"])[:, 0] * (tracks["scale"] / seen.sum(1))[:, None]
-    tracks["anchor_pixel"], tracks["anchor_range"] = _anchors_in_image(tracks, frame, positions)
+class ForecastState(TrackState):
+    anchor = Column(float, 3)  # metres from the mid-hip
+    anchor_pixel = Column(float, 2)  # at the last sighting
+    anchor_range = Column(float)
+    # For this frame.
+    expected_box = Column(float, 4)
+    expected_pixels = Column(float, JOINT_COUNT, 2)
+    pixel_sigmas = Column(float, 2)
+    in_view = Column(bool)
 
 
-def forecast(tracks: np.ndarray, frame: Frame) -> Forecast:
-    state, covariance = motion.estimate(tracks)
-    pixel, distance = _anchors_in_image(tracks, frame, state[:, :3])
-    zoom = (tracks["anchor_range"] / distance).clip(0.3, 3)[:, None, None]
-    shift = pixel[:, None] - zoom * tracks["anchor_pixel"][:, None]
-    across = frame.viewpoint.rotation[:, :2]
-    variances = ((covariance[:, :3, :3] @ across) * across).sum(1)
-    # The range's doubt lies along the ray, where it moves no pixel.
-    ray = state[:, :3] - frame.viewpoint.translation
-    along = (ray[:, None] @ covariance[:, :3, :3] @ ray[..., None])[:, 0] / (ray**2).sum(1, keepdims=True) ** 2
-    variances = np.maximum(variances - along * (ray @ across) ** 2, 0.1 * variances)
-    return Forecast(
-        (tracks["box"].reshape(-1, 2, 2) * zoom + shift).reshape(-1, 4),
-        tracks["keypoints"][..., :2] * zoom + shift,
-        np.sqrt(variances) * (frame.camera.fx / distance)[:, None],
-        frame.camera.contains(pixel),
-    )
+def set_anchors(state: ForecastState, frame: Frame, positions: np.ndarray, joints: np.ndarray) -> None:
+    """For tracks that were just seen, with their mid-hips (N, 3) and their `joints` (N, 17, 3) around those."""
+    seen = state.seen
+    state.anchor = (seen[:, None] @ joints)[:, 0] / seen.sum(1, keepdims=True)
+    state.anchor_pixel, state.anchor_range = _anchors_in_image(state, frame, positions)
 
 
-def _anchors_in_image(tracks: np.ndarray, frame: Frame, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    view = frame.viewpoint
-    optical = (positions + tracks["anchor"] - view.translation) @ view.rotation
-    return frame.camera.project(optical), np.maximum(length(optical), 0.1)
+def forecast(state: ForecastState, frame: Frame) -> None:
+    """Fills in each track's expected box and pixels, their sigmas, and whether it is in view."""
+    means, covariances = motion.estimate(state)
+    positions, covariances = means[:, motion.POSITION], covariances[:, motion.POSITION, motion.POSITION]
+    pixel, distance = _anchors_in_image(state, frame, positions)
+    zoom = (state.anchor_range / distance).clip(*_ZOOM_LIMITS)[:, None, None]
+    shift = pixel[:, None] - zoom * state.anchor_pixel[:, None]
+    state.expected_box = (state.box.reshape(-1, 2, 2) * zoom + shift).reshape(-1, 4)
+    state.expected_pixels = state.keypoints[..., :2] * zoom + shift
+    state.in_view = frame.camera.contains(pixel)
+
+    image_axes = frame.viewpoint.rotation[:, :2]
+    variances = ((covariances @ image_axes) * image_axes).sum(1)
+    # The range's variance lies along the ray, where it moves no pixel.
+    ray = positions - frame.viewpoint.translation
+    along = (ray[:, None] @ covariances @ ray[..., None])[:, 0] / (ray**2).sum(1, keepdims=True) ** 2
+    variances = np.maximum(variances - along * (ray @ image_axes) ** 2, _LEAST_VARIANCE_SHARE * variances)
+    state.pixel_sigmas = np.sqrt(variances) * (frame.camera.fx / distance)[:, None]
+
+
+def _anchors_in_image(state: ForecastState, frame: Frame, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    camera = frame.viewpoint
+    optical = (positions + state.anchor - camera.translation) @ camera.rotation
+    return frame.camera.project(optical), np.maximum(length(optical), _NEAREST_ANCHOR)

@@ -17,11 +17,12 @@ class NamePool:
     def take(self) -> str:
         return self._free.popleft()
 
-    def give_back(self, name: str) -> None:
-        self._free.append(name)
+    def give_back(self, names: list[str]) -> None:
+        self._free.extend(names)
 
 
 def name_prefix(owner: str) -> str:
+    """Three characters from a hash of the owner's name, the first a letter."""
     code = zlib.crc32(owner.encode())
     return string.ascii_lowercase[code % 26] + _pair(code // 26)
 

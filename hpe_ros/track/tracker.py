@@ -1,182 +1,173 @@
-"""Everything after 2D: from one camera's detections to tracked people in metres."""
+"""Tracking by detection, for one camera."""
 
 import numpy as np
 
-from hpe_ros.behaviour.falls import is_down, judge_vanished
-from hpe_ros.camera import ASSUMED_FOCAL_ERROR
 from hpe_ros.common import boxes
-from hpe_ros.common.geometry import outer, ray_covariances, unit
+from hpe_ros.common.geometry import ray_covariances, unit
 from hpe_ros.common.skeleton import SEEN_CONFIDENCE
-from hpe_ros.fit import kinematics, smoothing
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections, Frame
-from hpe_ros.lift import depth, lifter, locator
-from hpe_ros.people import People, RangeSource
+from hpe_ros.people import People
 from hpe_ros.settings import Settings
-from hpe_ros.track import appearance, association, fallen, forecast, motion
-from hpe_ros.track.roster import Roster, as_people
+from hpe_ros.stages import Behaviour, Bodies, Located, Matched, Motion
+from hpe_ros.track import appearance, association, existence, fallen, forecast, motion
+from hpe_ros.track.bias import add_biases
+from hpe_ros.track.motion import POSITION, VELOCITY
+from hpe_ros.track.report import as_people
+from hpe_ros.track.table import TrackTable
 
 _FEWEST_JOINTS = 3  # a detection with fewer confident ones is lifted from its best
 _EDGE_PIXELS = 1.5  # detectors pin joints that are out of view to the image's edge
-_GRAVITY_SECONDS = 4.0
-_CLEAR_SCORE = 0.7
-_LEAP_SPEED = 1.0  # m/s upward
-_FADING_SECONDS = 1.0
-_LOST_SECONDS, _LOOK_AGAIN_SECONDS = 0.25, 0.09  # someone who is lost gets a close-up this often, not on every frame
-_DOUBTFUL_SHARE = 0.75  # of min_score: a track whose usual score falls below that was no person
+_PINNED_CONFIDENCE = 0.01  # the share of its confidence that such a joint keeps
+_LOST_SECONDS = 0.25  # someone unseen for longer gets no close-up on every frame,
+_LOOK_AGAIN_SECONDS = 0.09  # but one this often
+_FADING_SECONDS = 1.0  # of the score and the confidences of someone unseen
+_FALLEN_FADING = 0.5  # the least that is left of those of someone fallen
+
+
+class _State(association.AssociationState, existence.ExistenceState):
+    """All that the tracker knows of each person."""
 
 
 class Tracker:
-    """Call `start` once, and `predict` and then `update` for each frame."""
+    """For each frame, call `predict`, `associate`, `correct` and `report`."""
 
     def __init__(self, settings: Settings, owner: str) -> None:
         self.settings = settings
-        own_state = [("usual_score", float), ("certainty", float), *fallen.STATE]
-        self.roster = Roster(owner, own_state + lifter.STATE + locator.STATE + appearance.STATE + forecast.STATE)
-        self._lifter = lifter.Lifter(settings.lifter)
-        self._elapsed = 0.0
+        self.table = TrackTable(_State, owner)
+        self._elapsed = np.inf  # seconds since the last frame
+        self._expired_ids = np.zeros(0, int)
+        self._estimated_up: np.ndarray | None = None
 
-    def start(self, frame: Frame) -> None:
-        """Forgets everyone, and all that was learnt of the scene."""
-        self.roster.clear()
-        self._locator = locator.Locator(frame)
-        self._gravity = np.zeros(3)
+    def clear(self) -> None:
+        """Forgets everyone."""
+        self.table.clear()
+        self._estimated_up = None
 
-    def predict(self, frame: Frame) -> forecast.Forecast:
-        self._elapsed = frame.stamp - self.roster.stamp
-        gone = self.roster.advance(frame.stamp, self._up(frame))
-        if len(gone):
-            self._locator.floor.retire(gone)
-        return forecast.forecast(self.roster.tracks, frame)
+    def predict(self, frame: Frame) -> None:
+        """Moves every track on to the frame's stamp, and into its image."""
+        self._elapsed = frame.stamp - self.table.stamp
+        self._expired_ids = self.table.advance(frame.stamp, self._up(frame))
+        if len(self.table.rows):
+            forecast.forecast(self.table.rows, frame)
 
-    def focus(self, frame: Frame, expected: forecast.Forecast, fresh: bool) -> Focus:
-        """What the detector should know."""
-        if fresh:
+    def focus(self, frame: Frame) -> Focus:
+        """Where the detector should look."""
+        if self._elapsed == np.inf:
             return Focus.single_image(self.settings.min_score)
-        tracks, gaps = self.roster.tracks, self.roster.tracks["gap"]
-        due = (gaps < _LOST_SECONDS) | (gaps % _LOOK_AGAIN_SECONDS < self._elapsed)
-        shown = expected.in_view & due
-        turned = fallen.turned_looks(tracks, expected, shown, self._elapsed, frame.turns_to_upright)
+        rows = self.table.rows
+        unseen_for = rows.time_since_seen
+        due = rows.in_view & ((unseen_for < _LOST_SECONDS) | (unseen_for % _LOOK_AGAIN_SECONDS < self._elapsed))
+        turned_boxes, turns = fallen.turned_looks(rows, due, self._elapsed, frame.turns_to_upright)
         return Focus(
-            expected.boxes[shown],
-            expected.sigmas[shown],
-            gaps[shown],
-            *turned,
-            self._elapsed,
-            self.settings.min_score,
+            boxes=rows.expected_box[due],
+            sigmas=rows.pixel_sigmas[due],
+            unseen_for=unseen_for[due],
+            turned_boxes=turned_boxes,
+            turns=turns,
+            elapsed=self._elapsed,
+            min_score=self.settings.min_score,
         )
 
-    def update(self, frame: Frame, expected: forecast.Forecast, detections: Detections) -> People:
-        roster = self.roster
-        detections, seen = self._usable(frame, detections)
-        colours = appearance.describe(frame.image, detections.keypoints, seen)
+    def associate(self, detections: Detections, frame: Frame) -> Matched:
+        """Gives each detection its track. One that is left over starts a new track, unless it is weak."""
+        rows = self.table.rows
+        detections, seen = self._usable(detections, frame)
+        looks = appearance.describe(frame.image, detections.keypoints, seen)
         weak = detections.scores < self.settings.min_score
-        matched, found = association.match(roster.tracks, expected, roster.confirmed, detections, seen, colours, weak)
-        unclaimed = ~weak
-        unclaimed[found] = False
-        if unclaimed.any():
-            unclaimed &= ~fallen.repeats(detections.boxes, detections.boxes[found[is_down(roster.tracks)[matched]]])
-        order = np.concatenate([found, np.flatnonzero(unclaimed)])
-        tracks, others = roster.admit(matched, len(order) - len(found))
-        if len(tracks):
-            detections = detections[order]
-            self._measure(frame, tracks, others, detections, seen[order])
-            appearance.remember(tracks, colours[0][order], colours[1][order], appearance.clearness(detections.boxes))
-            fallen.note_sighting(tracks, colours[0][order])
-        return self._report(frame, len(tracks))
+        matched, found = association.match(rows, detections, seen, looks, weak)
+        new = ~weak
+        new[found] = False
+        if new.any():
+            new &= ~fallen.repeats(detections.boxes, detections.boxes[found[rows.is_down[matched]]])
 
-    def _usable(self, frame: Frame, detections: Detections) -> tuple[Detections, np.ndarray]:
-        """The detections that can be lifted, and the joints to lift them from."""
+        order = np.concatenate([found, np.flatnonzero(new)])
+        detections, seen = detections[order], seen[order]
+        shown = self.table.admit(matched, len(order) - len(found))
+        if len(shown):
+            shown.box, shown.keypoints, shown.score = detections.boxes, detections.keypoints, detections.scores
+            shown.seen = seen
+            looks = appearance.Appearance(looks.colours[order], looks.shown[order])
+            appearance.remember(shown, looks, detections.boxes, shown.time_since_seen)
+            existence.note_sighting(shown)
+            fallen.note_sighting(shown, looks.colours)
+        aspect_ratios = boxes.aspect_ratios(detections.boxes, frame.viewpoint.is_on_its_side(self._up(frame)))
+        tracks = self.table.tracks(seen, aspect_ratios)
+        return Matched(**vars(tracks), detections=detections, elapsed=self._elapsed, expired_ids=self._expired_ids)
+
+    def correct(self, matched: Matched, located: Located, frame: Frame) -> Motion:
+        """Updates the motion filters with where this frame puts each person."""
+        rows, camera = self.table.rows, frame.viewpoint
+        if matched.count:
+            shown = rows[: matched.count]
+            positions = camera.translation + located.offsets
+            motion.rescale(shown, camera.translation, located.rescaled)
+            if matched.is_new.any():
+                motion.start(shown[matched.is_new.argmax() :], positions[matched.is_new])  # the new ones come last
+            noise = ray_covariances(located.offsets, located.side_sigmas, located.range_sigmas)
+            motion.update(shown, positions, noise, unit(located.offsets) * located.drift_sigmas[:, None])
+        means, covariances = motion.estimate(rows)
+        add_biases(covariances, means, located, frame)
+        self._estimated_up = located.poses.up
+        return Motion(
+            scene=self.table.scene(camera, located.poses.up, frame.floor),
+            sizes=located.sizes,
+            positions=means[:, POSITION],
+            velocities=means[:, VELOCITY],
+            covariances=covariances[:, POSITION, POSITION],
+            velocity_covariances=covariances[:, VELOCITY, VELOCITY],
+            expected_in_view=rows.in_view,
+        )
+
+    def report(self, matched: Matched, moving: Motion, bodies: Bodies, behaviour: Behaviour, frame: Frame) -> People:
+        """Ends the frame. The people are those who were seen and those who coast, in the order of their ids."""
+        rows, count = self.table.rows, matched.count
+        self.table.finish(matched, behaviour)
+        joints = bodies.joints[:count] * moving.sizes.scales[:count, None, None]
+        forecast.set_anchors(rows[:count], frame, moving.positions[:count], joints)
+        existence.note_motion(rows, moving.velocities @ moving.scene.up)
+        unwanted = existence.is_doubtful(rows, self.settings.min_score)
+
+        reported = np.arange(count)
+        if count < len(rows):
+            unseen = rows[count:]
+            coasting = unseen.fallen | (unseen.in_view & existence.may_coast(unseen, self.settings.coast_time))
+            reported = np.concatenate([reported, count + np.flatnonzero(coasting)])[: self.settings.max_people]
+            if unseen.fallen.any():
+                fallen.watch_place(unseen, frame, self._elapsed, rows.box[:count])
+                unwanted |= fallen.have_left(rows, frame.viewpoint.translation)
+        reported = reported[np.argsort(rows.id[reported])]
+        people = as_people(rows, matched, moving, bodies, behaviour)[reported]
+        if len(people) > count:
+            _show_forecasts(people, rows[reported])
+        self.table.drop(unwanted)
+        return people
+
+    def _usable(self, detections: Detections, frame: Frame) -> tuple[Detections, np.ndarray]:
+        """The detections that can be lifted, and the joints (N, 17) to lift them from."""
         keypoints = detections.keypoints
-        confidence = keypoints[..., 2] * (0.01 + frame.camera.contains(keypoints[..., :2], _EDGE_PIXELS))
-        best = np.sort(confidence, 1)[:, -_FEWEST_JOINTS, None]
-        seen = (confidence >= np.minimum(best, SEEN_CONFIDENCE)) & (confidence > 0)
+        inside = frame.camera.contains(keypoints[..., :2], _EDGE_PIXELS)
+        confidence = keypoints[..., 2] * (_PINNED_CONFIDENCE + inside)
+        weakest_needed = np.sort(confidence, 1)[:, -_FEWEST_JOINTS, None]
+        seen = (confidence >= np.minimum(weakest_needed, SEEN_CONFIDENCE)) & (confidence > 0)
         usable = np.flatnonzero(seen.sum(1) >= 2)
         if len(usable) > self.settings.max_people:
-            sure = detections.scores[usable] >= self.settings.min_score
-            ranking = np.lexsort((-boxes.sizes(detections.boxes[usable]).max(1), ~sure))
-            usable = usable[ranking[: self.settings.max_people]]
+            weak = detections.scores[usable] < self.settings.min_score
+            largest_first = -boxes.sizes(detections.boxes[usable]).max(1)
+            usable = usable[np.lexsort((largest_first, weak))[: self.settings.max_people]]
         return detections[usable], seen[usable]
 
-    def _measure(
-        self, frame: Frame, tracks: np.ndarray, others: np.ndarray, detections: Detections, seen: np.ndarray
-    ) -> None:
-        view = frame.viewpoint
-        rays = frame.camera.rays(detections.keypoints[..., :2]) @ view.rotation.T
-        confidence = detections.keypoints[..., 2].clip(SEEN_CONFIDENCE, 1) * seen
-        lifted = self._lifter.lift(tracks, rays, confidence, *self._locator.up(frame))
-        if frame.up is None:
-            self._gravity = self._gravity * np.exp(-self._elapsed / _GRAVITY_SECONDS) + detections.scores**4 @ lifted.up
-        located = self._locator.locate(frame, tracks, others, detections, seen, lifted, self.settings.person_height)
-
-        positions = view.translation + located.offsets
-        new = tracks["sightings"] == 0
-        motion.rescale(tracks, view.translation, located.rescaled)
-        if new.any():
-            motion.start(tracks[new.argmax() :], positions[new])
-        noises = ray_covariances(located.offsets, located.side_sigmas, located.range_sigmas)
-        motion.update(tracks, positions, noises, unit(located.offsets) * located.drift_sigmas[:, None])
-        kinematics.fit(tracks, smoothing.smooth(tracks, located.pose), lifted.joint_errors, self._up(frame))
-
-        tracks["box"], tracks["keypoints"], tracks["score"] = detections.boxes, detections.keypoints, detections.scores
-        tracks["seen"], tracks["joint_errors"] = seen, lifted.joint_errors
-        rate = np.maximum(1 / (tracks["sightings"] + 1), np.minimum(tracks["gap"], 0.2))
-        rate = rate / (1 + tracks["certainty"])  # someone long seen clearly is given longer
-        tracks["usual_score"] += (detections.scores - tracks["usual_score"]) * rate
-        tracks["certainty"] = np.minimum(
-            tracks["certainty"] + np.minimum(tracks["gap"], 0.2) * (detections.scores > _CLEAR_SCORE), 3
-        )
-
-    def _report(self, frame: Frame, seen_count: int) -> People:
-        tracks, settings = self.roster.tracks, self.settings
-        scene, state, covariance = self.roster.finish(seen_count, frame.viewpoint, self._up(frame), frame.floor)
-        forecast.set_anchors(tracks[:seen_count], frame, state[:seen_count, :3])
-        tracks["certainty"] *= state[:, 3:] @ scene.up < _LEAP_SPEED  # a prediction would leave them hanging in the air
-        unwanted = (tracks["usual_score"] < _DOUBTFUL_SHARE * settings.min_score) & ~tracks["fallen"]
-        shown = np.arange(seen_count)
-        reported = tracks.take(shown)
-        if seen_count < len(tracks):
-            hidden = tracks[seen_count:]
-            expected = forecast.forecast(hidden, frame)
-            judge_vanished(hidden, expected.in_view, scene.up)
-            # Someone glimpsed for a moment, or never clearly, is not carried for long.
-            trust = np.minimum(settings.coast_time, 0.3 + 1.5 * hidden["certainty"])
-            carried_on = expected.in_view & (hidden["gap"] <= trust) & self.roster.confirmed[seen_count:]
-            coasting = np.flatnonzero(carried_on | hidden["fallen"])
-            if hidden["fallen"].any():
-                fallen.watch_place(hidden, expected, frame, self._elapsed, reported["box"])
-                unwanted |= fallen.have_left(tracks, frame.viewpoint.translation)
-            coasting = coasting[: settings.max_people - seen_count]
-            shown = np.concatenate([shown, seen_count + coasting])
-            reported = tracks.take(shown)
-            carried = reported[seen_count:]
-            carried["box"], carried["keypoints"][..., :2] = expected.boxes[coasting], expected.pixels[coasting]
-            fading = np.maximum(np.exp(-carried["gap"] / _FADING_SECONDS), 0.5 * carried["fallen"])
-            carried["keypoints"][..., 2] *= fading[:, None]
-            carried["score"] *= fading
-        order = np.argsort(reported["id"])
-        reported, state, covariance = reported.take(order), state[shown[order]], covariance[shown[order]]
-        _add_scale_doubt(frame, reported, state, covariance)
-        self.roster.drop(unwanted)
-        return as_people(scene, reported, state, covariance)
-
     def _up(self, frame: Frame) -> np.ndarray:
-        known = frame.up
-        return unit(self._gravity + 1e-3 * frame.image_up) if known is None else known
+        if (known := frame.up) is not None:
+            return known
+        return frame.image_up if self._estimated_up is None else self._estimated_up
 
 
-def _add_scale_doubt(frame: Frame, tracks: np.ndarray, state: np.ndarray, covariance: np.ndarray) -> None:
-    """Errors that stay the same along a track. They aren't in the filter, which would average them away."""
-    view = frame.viewpoint
-    has_depth = tracks["range_source"] & RangeSource.DEPTH.value > 0
-    moves = state.copy()
-    moves[:, :3] -= view.translation
-    sigmas = np.where(has_depth, depth.SENSOR_ERROR, np.hypot(tracks["scale_sigma"], locator.SHARED_BIAS))
-    covariance += outer(moves * sigmas[:, None])
-    covariance[:, :3, :3] += locator.HIP_DEFINITION**2 * np.eye(3)
-    if not frame.camera.calibrated:
-        # A wrong focal length moves a person along the axis or, where depth fixes that, across it.
-        axis = view.rotation[:, 2]
-        along = (moves.reshape(-1, 2, 3) @ axis)[..., None] * axis
-        along = along.reshape(-1, 6)
-        covariance += outer(np.where(has_depth[:, None], moves - along, along) * ASSUMED_FOCAL_ERROR)
+def _show_forecasts(people: People, rows: _State) -> None:
+    """Gives those who are unseen their expected pixels, with fading confidence."""
+    unseen = people.unseen_for > 0
+    fading = np.maximum(np.exp(-people.unseen_for / _FADING_SECONDS), _FALLEN_FADING * people.fallen)
+    people.boxes[unseen] = rows.expected_box[unseen]
+    people.keypoints[unseen, :, :2] = rows.expected_pixels[unseen]
+    people.keypoints[..., 2] *= fading[:, None]
+    people.scores[:] *= fading

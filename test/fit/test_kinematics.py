@@ -13,9 +13,8 @@ UP = np.array([0.0, 0, 1])
 
 
 def fitted(poses):
-    tracks = np.zeros(len(poses), [("gap", float), *kinematics.STATE])
-    tracks["gap"] = 0.1
-    kinematics.fit(tracks, poses - hips(poses)[:, None], np.full(poses.shape[:2], 0.05), UP)
+    tracks = kinematics.SkeletonState.zeros(len(poses))
+    kinematics.fit(tracks, poses - hips(poses)[:, None], np.full(poses.shape[:2], 0.05), np.full(len(poses), 0.1), UP)
     return tracks
 
 
@@ -29,19 +28,19 @@ def random_poses(seed, noise):
 @pytest.mark.parametrize("noise", [0.02, 0.2, 2.0])
 def test_any_pose_gives_true_rotations_and_angles_within_their_limits(noise):
     tracks = fitted(random_poses(0, noise))
-    rotations = tracks["rotations"]
+    rotations = tracks.rotations
     assert np.abs(rotations @ rotations.swapaxes(-1, -2) - np.eye(3)).max() < 1e-6
     assert (np.linalg.det(rotations) > 0).all()
     lowest, highest = np.array([hinge.limits for hinge in HINGES]).T
-    assert ((tracks["angles"] >= lowest - 1e-9) & (tracks["angles"] <= highest + 1e-9)).all()
+    assert ((tracks.angles >= lowest - 1e-9) & (tracks.angles <= highest + 1e-9)).all()
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.3])
 def test_turning_each_joint_by_its_angle_gives_the_links_rotations(noise):
     tracks = fitted(random_poses(1, noise))
-    links = dict(zip(LINK_NAMES, tracks["rotations"].swapaxes(0, 1), strict=True))
+    links = dict(zip(LINK_NAMES, tracks.rotations.swapaxes(0, 1), strict=True))
     turned = {"body": links["body"], "torso": links["torso"]}
-    for hinge, angles in zip(HINGES, tracks["angles"].T, strict=True):
+    for hinge, angles in zip(HINGES, tracks.angles.T, strict=True):
         turned[hinge.child] = turned[hinge.parent] @ Rotation.from_rotvec(angles[:, None] * hinge.axis).as_matrix()
     turned["head"] = turned["p_head"]
     for name in turned.keys() & links.keys():
@@ -51,8 +50,8 @@ def test_turning_each_joint_by_its_angle_gives_the_links_rotations(noise):
 def test_a_possible_pose_is_left_as_it_is_and_its_angles_have_the_right_signs():
     sitting = body(0, 0, 0, left=((0, 1, 0), (0, 0, 1)), right=((0, 0.1, -1), (1, 0, 0)), legs=((1, 0, 0), (0, 0, -1)))
     tracks = fitted(sitting[None])
-    assert length(tracks["pose"][0] - sitting + hips(sitting)).max() < 0.015
-    angles = dict(zip(ANGLE_NAMES, np.degrees(tracks["angles"][0]), strict=True))
+    assert length(tracks.joints[0] - sitting + hips(sitting)).max() < 0.015
+    angles = dict(zip(ANGLE_NAMES, np.degrees(tracks.angles[0]), strict=True))
     expected = {
         "l_p_shoulder": 90,
         "l_elbow": 90,
@@ -63,12 +62,12 @@ def test_a_possible_pose_is_left_as_it_is_and_its_angles_have_the_right_signs():
         "waist": 0,
     }
     assert {name: angles[name] for name in expected} == pytest.approx(expected, abs=3)
-    assert tracks["rotations"][0, BODY] == pytest.approx(np.eye(3), abs=0.02)
+    assert tracks.rotations[0, BODY] == pytest.approx(np.eye(3), abs=0.02)
 
 
 def test_a_knee_cannot_bend_forward():
     tracks = fitted(body(0, 0, 0, legs=((0, 0, -1), (0.5, 0.01, -1)))[None])
-    assert tracks["pose"][0, sk.ANKLES, 0].max() < 0.1
+    assert tracks.joints[0, sk.ANKLES, 0].max() < 0.1
 
 
 def test_bones_keep_their_length_and_link_frames_end_at_the_joints():

@@ -64,3 +64,14 @@ def test_one_camera_alone_is_passed_through():
     assert people.positions[0] == pytest.approx(hips(bodies[0]), abs=0.2)
     assert people.velocities[0] == pytest.approx((0, 1, 0), abs=0.25)
     assert people.keypoints[0, 5:, :2] == pytest.approx(CAMERA.project(mount().inverse().apply(bodies[0]))[5:], abs=15)
+
+
+def test_a_fall_along_the_line_of_sight_is_judged_by_the_cameras_outlines():
+    """Such a body lifts as sitting, so only its low, wide box shows that it lies."""
+    people = Pipeline().step(Frame(0, CAMERA, detections=Detector()([body(4, 0, 90, lean=88)], mount()), pose=mount()))
+    fusion, seen = Fusion(1), []
+    describe = fusion._describer.describe
+    fusion._describer.describe = lambda tracks, *rest, **more: seen.append(tracks) or describe(tracks, *rest, **more)
+    report = CameraReport.of(people, CAMERA)
+    fusion.step(0, [report], report)
+    assert seen[0].aspect_ratios[0] > 2
