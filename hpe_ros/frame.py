@@ -169,16 +169,6 @@ class Frame:
             check_depth(self.depth, camera)
 
 
-@dataclass(frozen=True)
-class Labels:
-    """What a frame's outputs carry in their ROS headers."""
-
-    stamp: int  # nanoseconds
-    frame_id: str
-    camera_frame: str
-    in_fixed_frame: bool
-
-
 def floor_under(camera: Pose) -> Pose:
     """For a camera whose pose is given with the floor at z = 0."""
     return Pose(np.eye(3), camera.translation * (1, 1, 0))
