@@ -4,6 +4,7 @@ ROS parameters, launch arguments, flags, docs/settings.md and config/params.yaml
 """
 
 import difflib
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -65,6 +66,8 @@ class Checked:
             value = getattr(self, name)
             if type(default) is float and type(value) is int:
                 object.__setattr__(self, name, float(value))
+            elif type(default) is str and isinstance(value, os.PathLike):
+                object.__setattr__(self, name, os.fspath(value))
             elif not isinstance(value, type(default)) or isinstance(value, bool) != isinstance(default, bool):
                 raise HpeError(f"{name} must be of type {type(default).__name__}, not {value!r}.")
             if declared.limits and not declared.limits[0] <= value <= declared.limits[1]:

@@ -1,6 +1,7 @@
 """Vector helpers over the last axis. NumPy's general versions cost several times more on small arrays."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,13 @@ _SIDEWAYS_COSINE = 0.7
 _NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
+@cache
+def _ones(count: int) -> np.ndarray:
+    return np.ones(count, np.float32)  # which widens no other type
+
+
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("...i,...i->...", a, b)
+    return (a * b) @ _ones(a.shape[-1])
 
 
 def length(vectors: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ MAX_IMAGE_PIXELS = 64_000_000
 MAX_IMAGE_SIDE = 16_384
 MIN_IMAGE_SIDE = 16
 MAX_KEYPOINT_PEOPLE = 1000  # in one frame of a keypoints file
+MOST_CAMERAS = 32  # in a rig
 MAX_TEXT_BYTES = 4 << 20  # a calibration, pose or rig file, or one line of a keypoints file
 MAX_DOWNLOAD_BYTES = 1 << 30  # a download, and each file unpacked from it
 

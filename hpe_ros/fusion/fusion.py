@@ -4,6 +4,7 @@ import numpy as np
 
 from hpe_ros.behaviour.describer import Describer
 from hpe_ros.common import boxes
+from hpe_ros.common.limits import MOST_CAMERAS
 from hpe_ros.common.records import Column
 from hpe_ros.common.skeleton import HIPS, JOINT_COUNT, midpoint
 from hpe_ros.fit.fitter import Fitter
@@ -18,7 +19,6 @@ from hpe_ros.track.report import as_people
 from hpe_ros.track.table import MEMORY_SECONDS, TrackState, TrackTable
 
 MAX_REPORT_AGE = 0.3  # seconds that a camera's report may be from the step's time
-MOST_CAMERAS = 32
 _MOST_PEOPLE = 150
 _UP = np.array([0.0, 0.0, 1.0])
 _CALIBRATION = 0.025**2 * np.eye(3)  # m^2 that no number of cameras averages away: calibration, and where a hip is

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from hpe_ros.common.limits import MOST_CAMERAS
 from hpe_ros.common.text_files import read_yaml
 from hpe_ros.errors import HpeError
 from hpe_ros.io import sample
 from hpe_ros.settings import suggestion
 
-MOST_CAMERAS = 32
 _PATHS = ("source", "camera_info", "camera_pose")
 
 

@@ -17,6 +17,7 @@ from hpe_ros.train.lifter_data import Sequences, draw_sequences
 from hpe_ros.train.lifter_network import MEMORY_SECONDS, MEMORY_WIDTH, LifterNetwork
 from hpe_ros.train.mocap import Mocap
 from hpe_ros.train.motions import Motions
+from hpe_ros.train.precision import has_bfloat16
 
 _BATCH = 320  # sequences
 _BATCHES_PER_DRAW = 2  # drawing more sequences at once is faster
@@ -89,7 +90,7 @@ def _optimisers(network: LifterNetwork) -> list[torch.optim.Optimizer]:
 def _errors(network: LifterNetwork, batch: Sequences) -> tuple[Tensor, Tensor, Tensor]:
     """For the N usable frames: the network's errors (N, 19), those that it expects, and its error in up (N,)."""
     features, elapsed, true_joints, true_up, usable = map(torch.from_numpy, batch)
-    with torch.autocast("cpu", torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16("cpu")):
         joints, up, expected = network.sequences(features, elapsed, usable)
     joints, true_joints = joints[usable], true_joints[usable]
     hips, true_hips = joints[:, skeleton.HIPS].mean(1), true_joints[:, skeleton.HIPS].mean(1)

@@ -26,6 +26,7 @@ from hpe_ros.train.exporting import to_onnx
 from hpe_ros.train.pose_data import Batches, Picture, pictures_of
 from hpe_ros.train.pose_report import compare, plot_losses
 from hpe_ros.train.pose_settings import TrainingSettings
+from hpe_ros.train.precision import has_bfloat16
 from hpe_ros.train.selecsls import PoseNetwork
 from hpe_ros.train.teacher import label_recordings
 
@@ -127,13 +128,6 @@ def _sizes(
     return (width, height), _INPUT_MULTIPLE * max(round(crop / _INPUT_MULTIPLE), 3)
 
 
-def _has_bfloat16(device: str) -> bool:
-    """Without hardware for it, bfloat16 is emulated and many times slower."""
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-
-
 def _learning_rate(step: int, options: TrainingSettings) -> float:
     done = (step + 1) / (options.steps + 1)
     return options.learning_rate * min(done / _WARM_UP_SHARE, 1, _DECAY_SLOPE * (1 - done))
@@ -149,7 +143,7 @@ def _fit(batches: Batches, options: TrainingSettings, work: Path, recipe: str) -
     losses = resume(checkpoint, recipe, network, optimiser)
     workers = max(len(os.sched_getaffinity(0)) - 1, 0) if device == "cuda" else 0
     loader = torch.utils.data.DataLoader(batches, None, sampler=range(len(losses), options.steps), num_workers=workers)  # type: ignore[arg-type,var-annotated]
-    mixed_precision = _has_bfloat16(device)
+    mixed_precision = has_bfloat16(device)
     saved_at = time.monotonic()
     with tqdm(loader, "training", options.steps, unit="step", initial=len(losses), mininterval=2) as progress:
         for batch in progress:
