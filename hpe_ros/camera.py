@@ -22,6 +22,8 @@ _FOCAL_LIMITS = (0.02, 200)  # in image sides; beyond them the calibration is in
 _SHAPE_TOLERANCE = 0.01  # by which the aspect ratio may differ at another resolution, as a ratio
 _WIDEST_FISHEYE, _WIDEST_PINHOLE = np.radians(120), np.radians(85)  # off the axis
 _CURVE_SAMPLES = 4096
+_LIKENESS = 0.02  # of the image's side, by which a new calibration may move a pixel
+_PROBES = np.array([(0.5, 0.5), (0.2, 0.2), (0.8, 0.2), (0.2, 0.8), (0.8, 0.8)])  # shares of the image
 _FAR_OUTSIDE = 20  # focal lengths beyond the calibrated area, where a point straight behind the camera lands
 
 
@@ -100,6 +102,16 @@ class Camera:
                 "another shape. Calibrate the camera in the mode that it runs in."
             )
         return self.scaled(width / self.width, height / self.height)
+
+    def is_like(self, other: "Camera") -> bool:
+        """Whether tracks can go on from one to the other, as when a driver's calibration wanders or refocuses."""
+        if self == other:
+            return True
+        if (self.width, self.height, self.calibrated) != (other.width, other.height, other.calibrated):
+            return False
+        pixels = _PROBES * (self.width, self.height)
+        shift = length(other.project(self.rays(pixels)) - pixels).max()
+        return bool(shift < _LIKENESS * max(self.width, self.height))
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """Unit vectors (..., 3) in the optical frame, through pixels (..., 2)."""

@@ -1,10 +1,12 @@
 """The whole core: a frame goes in, and tracked people come out. It knows nothing of ROS."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from hpe_ros.behaviour.describer import Describer
 from hpe_ros.camera import Camera
+from hpe_ros.common.continuity import JumpDetector
 from hpe_ros.detect.detector import Detector
 from hpe_ros.detect.loading import DetectorLoader, load_detector
 from hpe_ros.detect.upright import detect_upright
@@ -77,13 +79,21 @@ class Pipeline:
         """Forgets everyone. Ids go on counting."""
         self._previous = None
 
+    def clear_fallen(self, ids: Collection[int] | None = None) -> list[int]:
+        """Forgets those who are fallen, or kept at the lens, or only those of them with these ids. Returns their ids.
+
+        It is for a false alarm. Someone who is really there is found again, with a new id.
+        """
+        return self._tracker.forget_kept(ids)
+
     def step(self, frame: Frame) -> People:
         """The people in a frame.
 
         Tracks start afresh when time doesn't advance, or the calibration or the frame of reference changes.
+        When the fixed frame jumps, as at an odometry reset, people move with it.
         """
         started = time.perf_counter()
-        self._begin(frame)
+        given, frame = frame, self._begin(frame)
         tracker, locator = self._tracker, self._locator
 
         tracker.predict(frame)
@@ -96,18 +106,27 @@ class Pipeline:
         behaviour = self._describer.describe(matched, bodies, motion)
         people = tracker.report(matched, motion, bodies, behaviour, frame)
 
-        self._previous = frame
+        self._previous = given
+        if correction := self._jumps.correction:
+            people = people.transformed(correction.inverse())
         self.timings = {"detect": self._detecting, "lift and track": time.perf_counter() - started - self._detecting}
         return people
 
-    def _begin(self, frame: Frame) -> None:
+    def _begin(self, frame: Frame) -> Frame:
+        """The frame as the stages get it: checked, and with its poses in a fixed frame that never jumps."""
         if not isinstance(frame, Frame):
             raise HpeError(f"step takes a Frame, not {type(frame).__name__}. Frame.from_image makes one.")
         frame.check()
         if not _continues(frame, self._previous):
             self._tracker.clear()
             self._locator = Locator(frame)
+            self._jumps = JumpDetector()
         self._previous = None  # stays so if this step fails halfway
+        if frame.pose:
+            self._jumps.update(frame.stamp, frame.floor or frame.pose)
+            if correction := self._jumps.correction:
+                return replace(frame, pose=correction @ frame.pose, floor=frame.floor and correction @ frame.floor)
+        return frame
 
     def _detect(self, frame: Frame) -> Detections:
         started = time.perf_counter()
@@ -122,7 +141,7 @@ def _continues(frame: Frame, previous: Frame | None) -> bool:
     if previous is None or not frame.continues or frame.stamp <= previous.stamp:
         return False
     return (
-        frame.camera == previous.camera
+        frame.camera.is_like(previous.camera)
         and frame.quarter_turns == previous.quarter_turns
         and (frame.pose is None) == (previous.pose is None)
         and (frame.floor is None) == (previous.floor is None)

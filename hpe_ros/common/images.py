@@ -29,6 +29,13 @@ def decode_depth(data: bytes) -> np.ndarray:
     return depth
 
 
+def depth_in_metres(samples: np.ndarray) -> np.ndarray:
+    """REP-118: integers are millimetres and floats are metres. Anything that is no reading becomes 0."""
+    if samples.dtype.kind in "ui":
+        return np.where(samples == np.iinfo(np.uint16).max, 0, samples / 1000)
+    return np.where(np.isfinite(samples) & (samples > 0), samples, 0).astype(float)
+
+
 def as_bgr(pixels: np.ndarray) -> np.ndarray:
     """From grey or BGR of any depth. Deep images are stretched, since sensors fill only 10 or 12 of their 16 bits."""
     if pixels.dtype != np.uint8:

@@ -11,6 +11,7 @@ import numpy as np
 from hpe_ros.camera import Camera
 from hpe_ros.common import skeleton as sk
 from hpe_ros.common.geometry import length
+from hpe_ros.common.images import depth_in_metres
 from hpe_ros.frame import Detections
 
 SENSOR_ERROR = 0.01  # one sigma, as a ratio of the range
@@ -54,13 +55,6 @@ class DepthFit:
     contradicted: np.ndarray  # (N,) the readings agree on a size that this person can't have
     scales: np.ndarray  # (N,) the person's size over the standard body's
     joint_stretch: np.ndarray  # (N, 17) how much further along its ray each lifted joint belongs, as a ratio
-
-
-def metres(samples: np.ndarray) -> np.ndarray:
-    """REP-118: integers are millimetres and floats are metres. Anything that is no reading becomes 0."""
-    if samples.dtype.kind in "ui":
-        return np.where(samples == np.iinfo(np.uint16).max, 0, samples / 1000)
-    return np.where(np.isfinite(samples) & (samples > 0), samples, 0).astype(float)
 
 
 def fit_depth(
@@ -110,7 +104,7 @@ def _read(depth: np.ndarray, camera: Camera, pixels: np.ndarray) -> np.ndarray:
     height, width = depth.shape
     columns = ((pixels[..., 0] + 0.5) * (width / camera.width)).astype(int).clip(0, width - 1)
     rows = ((pixels[..., 1] + 0.5) * (height / camera.height)).astype(int).clip(0, height - 1)
-    return metres(depth[rows, columns])
+    return depth_in_metres(depth[rows, columns])
 
 
 def _plausibility(scales: np.ndarray, expected: np.ndarray, measured_before: np.ndarray) -> np.ndarray:

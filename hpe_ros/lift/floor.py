@@ -10,6 +10,7 @@ as told, or well off. `k` is each person's own. Everything is weighed afresh on 
 doesn't stick. Information is held as (3, 4): the matrix, with the vector beside it.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,8 @@ import numpy as np
 from hpe_ros.common.geometry import Pose, dot, length, outer
 from hpe_ros.common.records import Column
 from hpe_ros.lift import feet
-from hpe_ros.lift.stature import Stature, weigh_hypotheses
-from hpe_ros.stages import Tracks
+from hpe_ros.lift.stature import Footing, Stature, weigh_hypotheses
+from hpe_ros.stages import Lifted, Tracks
 
 _LOWEST_CAMERA = 0.1  # metres; a lower one sees the floor edge on
 _NEWCOMER_ROUNDS = 3  # a newcomer is first judged by the floor, and then has a say in it
@@ -61,6 +62,14 @@ class Floor:
         """Scaled so that its z is 1."""
         return np.array([-self.plane[1], -self.plane[2], 1])
 
+    def depths(self, offsets: np.ndarray, floor: Pose, camera: np.ndarray) -> np.ndarray:
+        """(N,) how far below points (N, 3), given from the camera, the floor may be: the estimate plus one sigma."""
+        local = offsets @ floor.rotation
+        jacobians = np.concatenate([np.ones((len(local), 1)), local[:, :2]], 1)
+        heights = local[:, 2] + (camera - floor.translation) @ floor.rotation[:, 2]
+        slope_sigmas = np.sqrt(dot(local[:, :2] @ self.covariance[1:, 1:], local[:, :2]))
+        return heights - jacobians @ self.plane + slope_sigmas
+
     def retire(self, gone: FloorState) -> None:
         """Keeps what people who have gone told of the floor."""
         self._stored += gone.floor_information.sum(0)
@@ -72,14 +81,14 @@ class Floor:
         camera: np.ndarray,
         state: FloorState,
         tracks: Tracks,
-        joints: np.ndarray,
+        lifted: Lifted,
         seen: np.ndarray,
         prior: Stature,
         maybe_child: np.ndarray,
     ) -> Stature:
         """Refines the plane, and returns the stature of the N people who are seen.
 
-        `state` has all T tracks. `joints` (N, 17, 3) are standard bodies, from the `camera`'s position.
+        `state` has all T tracks. The lifted bodies are measured from the `camera`'s position.
         """
         told_height = float((camera - floor.translation) @ floor.rotation[:, 2])
         if told_height < _LOWEST_CAMERA:
@@ -88,33 +97,30 @@ class Floor:
         shown, unseen = state[: tracks.count], state[tracks.count :]
         first = shown.foot_weight == 0
         drops = told_height * prior.inverse_scales
-        feet.follow_feet(shown, joints @ floor.rotation, seen, tracks.intervals, self.normal, drops - self.plane[0])
+        lifted = replace(lifted, joints=lifted.joints @ floor.rotation)
+        feet.follow_feet(shown, lifted, seen, tracks.intervals, self.normal, drops - self.plane[0])
         walks = self._follow_walks(shown, first)
         shared = self._stored + walks + unseen.floor_information.sum(0)
 
         jacobians = np.concatenate([prior.inverse_scales[:, None], shown.foot[:, :2]], 1)
         clearances = shown.foot[:, 2] + drops
         noise = feet.mean_foot_variances(shown)
+        measured = shown.foot_weight > 0  # a guessed foot is judged by the floor, but has no say in it
         height = max(told_height - self.plane[0], _LOWEST_CAMERA)
         for _ in range(_NEWCOMER_ROUNDS if tracks.count > 1 and tracks.is_new.any() else 1):
             probabilities, planes, covariances = self._leave_one_out(shared, shown.floor_information)
             plane_variances = (jacobians[:, None] @ covariances @ jacobians[..., None])[..., 0, 0]
-            stature, is_adult = weigh_hypotheses(
-                prior,
-                maybe_child,
-                shown.foot,
-                height,
-                probabilities,
-                clearances - dot(jacobians, planes),
-                noise + plane_variances,
+            footing = Footing(
+                feet=shown.foot,
+                legs_hidden=shown.legs_hidden & ~measured,
+                floor_probabilities=probabilities,
+                clearances=clearances - dot(jacobians, planes),
+                variances=noise + plane_variances,
             )
-            weights = is_adult**2 / (noise + height**2 * prior.variances)
+            stature, is_adult = weigh_hypotheses(prior, maybe_child, footing, height)
+            weights = measured * is_adult**2 / (noise + height**2 * prior.variances)
             shown.floor_information = _information(jacobians, clearances, weights)
-        measured = shown.foot_weight > 0
-        return Stature(
-            np.where(measured, stature.inverse_scales, prior.inverse_scales),
-            np.where(measured, stature.variances, prior.variances),
-        )
+        return stature
 
     def _leave_one_out(self, shared: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The floor that everyone else gives, for each prior and person: its probability, plane and covariance.

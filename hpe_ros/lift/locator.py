@@ -1,14 +1,17 @@
 """Places lifted bodies in metres. Body size, the floor and depth are fused into one scale factor per person."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from hpe_ros.common.geometry import length
+from hpe_ros.common.geometry import Pose, length
 from hpe_ros.common.records import Column, PerTrack
-from hpe_ros.common.skeleton import HIPS, STANDARD_HEIGHT, midpoint
+from hpe_ros.common.skeleton import ANKLES, HIPS, STANDARD_HEIGHT, midpoint
 from hpe_ros.frame import SURE_SCORE, Frame
 from hpe_ros.lift import depth
 from hpe_ros.lift.floor import Floor, FloorPrior, FloorState
 from hpe_ros.lift.gravity import GUESSED_FLOOR, Gravity
+from hpe_ros.lift.hidden_legs import fold_legs
 from hpe_ros.lift.stature import Stature
 from hpe_ros.lift.virtual_camera import KNOWN_UP_SIGMA
 from hpe_ros.people import RangeSource
@@ -25,10 +28,8 @@ _PERSISTENCE = 0.5  # seconds that an error in the lifted pose lasts
 _MOST_DEPTH_INFORMATION = 4 / _MEASURED_SIGMA**2  # more would be slow to correct
 _FORGETTING_SECONDS = 0.5  # of a size that depth contradicts, so that a wrong first reading can't lock it out
 _GUESS_SECONDS = 0.09  # between refinements of a floor that only gives `up`
-_TOLD_FLOOR = (
-    FloorPrior(0.88, (0.04, np.radians(0.7), np.radians(0.7))),  # nearly as told
-    FloorPrior(0.12, (0.1, np.radians(3), np.radians(3))),  # on a hill
-)
+_MOUNT_SIGMA, _MOUNT_SHARE = 0.01, 0.025  # of a told camera's height: metres, and more for each metre
+_MOST_MOUNT_SIGMA = 0.04
 _SIZE, _GROUND, _DEPTH = RangeSource.SIZE.value, RangeSource.GROUND.value, RangeSource.DEPTH.value
 
 
@@ -45,7 +46,7 @@ class Locator:
 
     def __init__(self, frame: Frame) -> None:
         self._state = PerTrack(_State)
-        self._floor = Floor(_TOLD_FLOOR if frame.floor else GUESSED_FLOOR)
+        self._floor = Floor(_told_floor(frame.viewpoint, frame.floor) if frame.floor else GUESSED_FLOOR)
         self._gravity = Gravity(frame.image_up)
         self._next_guess = frame.stamp
 
@@ -65,25 +66,30 @@ class Locator:
         scales_before = np.where(matched.is_new, usual_scale, shown.scale)
         had_depth = shown.range_source & _DEPTH > 0
 
-        joints, has_depth, depth_scales = lifted.joints, np.zeros(matched.count, bool), scales_before
+        has_depth, depth_scales = np.zeros(matched.count, bool), scales_before
         if matched.count:
             if frame.depth is not None:
                 fit = _measure_depth(shown, matched, lifted, frame, scales_before)
-                joints, has_depth, depth_scales = joints * (1 + fit.joint_stretch[..., None]), fit.found, fit.scales
+                lifted = replace(lifted, joints=lifted.joints * (1 + fit.joint_stretch[..., None]))
+                has_depth, depth_scales = fit.found, fit.scales
             if frame.up is None:
                 self._gravity.add_poses(lifted.up, matched.detections.scores, matched.elapsed)
             shown.range_source = _SIZE + has_depth * _DEPTH
-            stature = self._ask_floor(state, matched, joints, frame, _stature_before_floor(shown, usual_scale))
+            stature = self._ask_floor(state, matched, lifted, frame, _stature_before_floor(shown, usual_scale))
             shown.scale = 1 / stature.inverse_scales
             shown.scale_sigma = np.sqrt(stature.variances) * shown.scale
 
-        hips = midpoint(joints, HIPS)
+        hips = midpoint(lifted.joints, HIPS)
         offsets = hips * np.where(has_depth, depth_scales, shown.scale)[:, None]
         size_errors = lifted.range_sigmas * length(offsets)
         up = self._gravity.from_poses if frame.up is None else frame.up
+        joints = lifted.joints - hips[:, None]
+        if frame.floor and not matched.seen[:, ANKLES].all():
+            depths = self._floor.depths(offsets, frame.floor, frame.viewpoint.translation)
+            joints = fold_legs(joints, matched.seen, depths / shown.scale, up)
         by_depth = state.range_source & _DEPTH > 0
         return Located(
-            poses=Poses(joints - hips[:, None], lifted.joint_errors, up),
+            poses=Poses(joints, lifted.joint_errors, up),
             sizes=Sizes(state.scale, state.scale_sigma, state.range_source),
             offsets=offsets,
             side_sigmas=lifted.side_sigmas * shown.scale,
@@ -93,7 +99,7 @@ class Locator:
             rescaled=np.where(has_depth & had_depth, 1.0, shown.scale / scales_before),
         )
 
-    def _ask_floor(self, state: _State, matched: Matched, joints: np.ndarray, frame: Frame, prior: Stature) -> Stature:
+    def _ask_floor(self, state: _State, matched: Matched, lifted: Lifted, frame: Frame, prior: Stature) -> Stature:
         """A floor that is told measures people. One that is guessed only says which way is up."""
         measures_people = frame.floor is not None and frame.camera.calibrated
         guess_is_due = frame.up is None and frame.stamp >= self._next_guess
@@ -108,7 +114,7 @@ class Locator:
             frame.viewpoint.translation,
             state,
             matched,
-            joints,
+            lifted,
             seen,
             prior,
             maybe_child=shown.depth_information == 0,
@@ -119,6 +125,14 @@ class Locator:
         self._gravity.take_floor(self._floor)
         self._next_guess = frame.stamp + _GUESS_SECONDS
         return prior
+
+
+def _told_floor(camera: Pose, floor: Pose) -> tuple[FloorPrior, ...]:
+    height = abs(floor.inverse().apply(camera.translation)[2])
+    height_sigma = min(_MOUNT_SIGMA + _MOUNT_SHARE * height, _MOST_MOUNT_SIGMA)
+    nearly_as_told = FloorPrior(0.88, (height_sigma, np.radians(0.7), np.radians(0.7)))
+    on_a_hill = FloorPrior(0.12, (0.1, np.radians(3), np.radians(3)))
+    return nearly_as_told, on_a_hill
 
 
 def _stature_before_floor(state: _State, usual_scale: float) -> Stature:

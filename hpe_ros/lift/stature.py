@@ -1,6 +1,7 @@
-"""A person's size from where their feet meet the floor, as a Gaussian mixture over three hypotheses.
+"""A person's size from where their feet meet the floor, as a Gaussian mixture over a few hypotheses.
 
 The size is held as an inverse scale, the standard height over the person's, in which the floor's equation is linear.
+The hypothesis is chosen by Bayes risk: to put someone near too far away costs more than the reverse.
 """
 
 from typing import NamedTuple
@@ -9,17 +10,25 @@ import numpy as np
 
 from hpe_ros.common.geometry import length
 
-ADULT, CHILD, OFF_FLOOR = range(3)  # an adult on the floor, a child on it, and an adult above or below it
+# On the floor: an adult, a child and a toddler. Then an adult above or below it, and one on a seat with hidden legs.
+ADULT, CHILD, TODDLER, OFF_FLOOR, SEATED = _HYPOTHESES = range(5)
+_CHILDREN = slice(CHILD, TODDLER + 1)
 
-_CHILD_INVERSE_SCALE, _CHILD_SIGMA = 1.45, 0.25
+_CHILD_INVERSE_SCALES = np.array([1.45, 2.0])[:, None, None]  # 1.19 and 0.86 m tall
+_CHILD_SIGMAS = np.array([0.25, 0.2])[:, None, None]
 # Prior probabilities.
 _ADULT_PRIOR = 0.8
-_CHILD_PRIOR = 0.08
+_CHILD_PRIORS = np.array([0.08, 0.03])[:, None, None]
 _ABOVE_PRIOR = 0.18  # on stairs or a platform, or jumping
 _BELOW_PRIOR = 0.03
-_CHILD_RANGE = 7.0  # metres, were they an adult; further off, low feet are ever more likely a dip in the ground
+_SEATED_PRIOR = 0.1
+_CHILD_RANGE = 6.0  # metres, as a child; further off, low feet are ever more likely a dip in the ground
 _OFF_FLOOR_SIGMA = 0.5  # metres
 _OFF_FLOOR_SLOPE = 0.04  # more for each metre of distance
+_SEAT_DROP, _SEAT_SIGMA = 0.42, 0.1  # metres that legs which are guessed straight reach below the floor
+# Overlooking a child costs this many times more than inventing one, within this many metres. Higher reads more
+# adults as children where the floor says little, as under a camera that is only a hand high.
+_MISSED_CHILD_COST, _DANGER_METRES = 6.0, 6.0
 _DECISIVENESS = 8  # the power that the odds of a child are raised to: halfway to an adult is wrong for both
 _INVERSE_SCALE_LIMITS = (0.7, 3)
 
@@ -31,57 +40,65 @@ class Stature(NamedTuple):
     variances: np.ndarray
 
 
-def weigh_hypotheses(
-    prior: Stature,
-    maybe_child: np.ndarray,
-    feet: np.ndarray,
-    camera_height: float,
-    floor_probabilities: np.ndarray,
-    clearances: np.ndarray,
-    clearance_variances: np.ndarray,
-) -> tuple[Stature, np.ndarray]:
-    """The posterior stature, and the probability (N,) that each person is an adult on the floor.
+class Footing(NamedTuple):
+    """Where N people's feet are. The last three are (floors, N), for each belief about the floor."""
 
-    `feet` (N, 3) are the standard bodies' lowest points, from the camera. The last three arguments are (floors, N),
-    for each belief about the floor. A clearance is how far above that floor the feet would be at the prior's size.
-    """
-    distances = length(feet)
-    means, variances, noises, priors = np.empty((4, 3, *clearances.shape))
+    feet: np.ndarray  # (N, 3) the standard bodies' lowest points, from the camera
+    legs_hidden: np.ndarray  # (N,)
+    floor_probabilities: np.ndarray
+    clearances: np.ndarray  # how far above that floor the feet would be at the prior's size
+    variances: np.ndarray  # of the clearances
+
+
+def weigh_hypotheses(
+    prior: Stature, maybe_child: np.ndarray, footing: Footing, camera_height: float
+) -> tuple[Stature, np.ndarray]:
+    """The posterior stature, and the probability (N,) that each person is an adult on the floor."""
+    distances = length(footing.feet)
+    means, variances, clearances, noises, priors = np.empty((5, len(_HYPOTHESES), *footing.clearances.shape))
     means[:] = prior.inverse_scales
     variances[:] = prior.variances
-    noises[:] = clearance_variances
+    clearances[:] = footing.clearances
+    noises[:] = footing.variances
 
     priors[ADULT] = _ADULT_PRIOR
-    priors[CHILD] = _CHILD_PRIOR * maybe_child * (_CHILD_RANGE / np.maximum(distances, _CHILD_RANGE)) ** 3
-    means[CHILD] = _CHILD_INVERSE_SCALE
-    variances[CHILD] = _CHILD_SIGMA**2
-    priors[OFF_FLOOR] = np.where(clearances > 0, _ABOVE_PRIOR, _BELOW_PRIOR)
+    child_ranges = np.maximum(distances / _CHILD_INVERSE_SCALES, _CHILD_RANGE)
+    priors[_CHILDREN] = _CHILD_PRIORS * maybe_child * (_CHILD_RANGE / child_ranges) ** 3
+    means[_CHILDREN] = _CHILD_INVERSE_SCALES
+    variances[_CHILDREN] = _CHILD_SIGMAS**2
+    priors[OFF_FLOOR] = np.where(footing.clearances > 0, _ABOVE_PRIOR, _BELOW_PRIOR)
     noises[OFF_FLOOR] += (_OFF_FLOOR_SIGMA + _OFF_FLOOR_SLOPE * distances) ** 2
+    priors[SEATED] = _SEATED_PRIOR * footing.legs_hidden
+    clearances[SEATED] += _SEAT_DROP
+    noises[SEATED] += _SEAT_SIGMA**2
 
     # A Kalman update under each hypothesis, with a measured clearance of 0.
     innovations = -(clearances + camera_height * (means - prior.inverse_scales))
     innovation_variances = noises + camera_height**2 * variances
     gains = camera_height * variances / innovation_variances
-    means += gains * innovations
+    means = (means + gains * innovations).clip(*_INVERSE_SCALE_LIMITS)
     variances *= 1 - gains * camera_height
 
     likelihoods = np.exp(-0.5 * innovations**2 / innovation_variances) / np.sqrt(innovation_variances)
-    weights = floor_probabilities * priors * likelihoods
+    weights = footing.floor_probabilities * priors * likelihoods
     weights[OFF_FLOOR] += 1e-200  # takes whoever fits nothing
     weights /= weights.sum((0, 1))
 
-    probabilities = weights.sum(1)
-    chosen = _choose(probabilities, (weights * means).sum(1), prior.inverse_scales)
-    # About the chosen size, so that the variance covers the hypotheses that were not chosen.
-    spread = (weights * (variances + (means - chosen) ** 2)).sum((0, 1))
-    return Stature(chosen, spread), probabilities[ADULT]
+    chosen = _choose(weights, means, distances)
+    # Of the ratio of each hypothesis's range to the chosen one, so that it covers those that were not chosen.
+    ratio_variances = (weights * ((chosen / means) ** 2 * variances / means**2 + (chosen / means - 1) ** 2)).sum((0, 1))
+    return Stature(chosen, ratio_variances * chosen**2), weights[ADULT].sum(0)
 
 
-def _choose(probabilities: np.ndarray, weighted_means: np.ndarray, fallback: np.ndarray) -> np.ndarray:
-    """The inverse scale of a child or of an adult, whichever is likelier. The first two arguments are (3, N)."""
-    as_child = weighted_means[CHILD] / (probabilities[CHILD] + 1e-12)
-    adult_sum = weighted_means[ADULT] + weighted_means[OFF_FLOOR] + 1e-12 * fallback
-    as_adult = adult_sum / (probabilities[ADULT] + probabilities[OFF_FLOOR] + 1e-12)
-    for_child = probabilities[CHILD] ** _DECISIVENESS
-    against = (1 - probabilities[CHILD]) ** _DECISIVENESS
-    return (as_adult + for_child / (for_child + against) * (as_child - as_adult)).clip(*_INVERSE_SCALE_LIMITS)
+def _choose(weights: np.ndarray, means: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """The inverse scale of a child or of an adult, whichever is the lesser risk. Arrays are (hypotheses, floors, N)."""
+    risks = weights + 1e-100
+    nearness = np.exp(-((distances / means[_CHILDREN] / _DANGER_METRES) ** 4))
+    risks[_CHILDREN] *= 1 + (_MISSED_CHILD_COST - 1) * nearness
+    children, adults = risks[_CHILDREN], risks.copy()
+    adults[_CHILDREN] = 0
+    for_child, for_adult = children.sum((0, 1)), adults.sum((0, 1))
+    as_child = (children * means[_CHILDREN]).sum((0, 1)) / for_child
+    as_adult = (adults * means).sum((0, 1)) / for_adult
+    odds = np.minimum(for_child / for_adult, 1e6) ** _DECISIVENESS
+    return as_adult + odds / (1 + odds) * (as_child - as_adult)

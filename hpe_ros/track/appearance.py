@@ -46,13 +46,18 @@ class Appearance(NamedTuple):
     shown: np.ndarray  # (N, PARTS) 1 for a part whose joints all show
 
 
+def log_opponent(pixels: np.ndarray) -> np.ndarray:
+    """Brightness, red-green and blue-yellow, of 8-bit BGR pixels (..., 3)."""
+    return _LOG[pixels] @ _OPPONENTS
+
+
 def describe(image: np.ndarray | None, keypoints: np.ndarray, seen: np.ndarray) -> Appearance:
     """Samples a BGR image at keypoints (N, 17, 2 or more). With no image, no part shows."""
     if image is None:
         return Appearance(np.zeros((len(seen), PARTS, 3)), np.zeros((len(seen), PARTS)))
     pixels = (_POINTS @ keypoints[..., :2]).astype(int)
     samples = image[pixels[..., 1].clip(0, image.shape[0] - 1), pixels[..., 0].clip(0, image.shape[1] - 1)]
-    colours = _LOG[samples].reshape(len(seen), PARTS, _SAMPLES, 3).mean(2) @ _OPPONENTS
+    colours = log_opponent(samples).reshape(len(seen), PARTS, _SAMPLES, 3).mean(2)
     return Appearance(colours, (seen @ _PART_JOINTS > 0.99).astype(float))
 
 

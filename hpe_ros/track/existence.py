@@ -32,7 +32,7 @@ def note_motion(state: ExistenceState, upward_speeds: np.ndarray) -> None:
 
 
 def is_doubtful(state: ExistenceState, min_score: float) -> np.ndarray:
-    return (state.usual_score < _DOUBTFUL_SHARE * min_score) & ~state.fallen
+    return (state.usual_score < _DOUBTFUL_SHARE * min_score) & ~state.is_kept
 
 
 def may_coast(state: ExistenceState, coast_time: float) -> np.ndarray:

@@ -38,6 +38,13 @@ class TrackState(motion.MotionState):
     # What the behaviour stage last said.
     fallen = Column(bool)
     is_down = Column(bool)
+    held = Column(bool)  # they are kept while unseen, as someone fallen is
+    at_rest = Column(bool)  # their prediction has stopped
+
+    @property
+    def is_kept(self) -> np.ndarray:
+        """Whether time alone doesn't end the track."""
+        return self.fallen | self.held
 
     @property
     def confirmed(self) -> np.ndarray:
@@ -73,7 +80,7 @@ class TrackTable(Generic[State]):
         self.stamp = stamp
         rows.time_since_seen = stamp - rows.last_seen
         grace = min(max(_UNCONFIRMED_SECONDS, _UNCONFIRMED_FRAMES * elapsed), MEMORY_SECONDS)
-        expired = (rows.time_since_seen > np.where(rows.confirmed, MEMORY_SECONDS, grace)) & ~rows.fallen
+        expired = (rows.time_since_seen > np.where(rows.confirmed, MEMORY_SECONDS, grace)) & ~rows.is_kept
         self.drop(expired)
         if len(self.rows):
             self._predict(elapsed, up)
@@ -86,7 +93,7 @@ class TrackTable(Generic[State]):
         unmatched[matched] = False
         rest = np.flatnonzero(unmatched)
         if seen_count + len(rest) > _MOST_TRACKS:
-            rest = rest[np.argsort((rows.time_since_seen * ~rows.fallen)[rest])]
+            rest = rest[np.argsort((rows.time_since_seen * ~rows.is_kept)[rest])]
             rest, crowded_out = np.split(rest, [_MOST_TRACKS - seen_count])
             self._names.give_back(rows.name[crowded_out].tolist())
         self.rows = rows.rearranged(np.concatenate([matched, np.full(new_count, -1), rest]))
@@ -133,9 +140,9 @@ class TrackTable(Generic[State]):
 
     def _predict(self, elapsed: float, up: np.ndarray) -> None:
         rows = self.rows
-        resting = rows.is_down & (rows.time_since_seen > _RESTING_SECONDS)
-        at_rest = rows[resting] if resting.any() else None
+        resting = rows.at_rest | (rows.is_down & (rows.time_since_seen > _RESTING_SECONDS))
+        unmoved = rows[resting] if resting.any() else None
         motion.predict(rows, elapsed, up)
-        if at_rest:
-            at_rest.means[..., motion.VELOCITY] = 0
-            rows[resting] = at_rest
+        if unmoved:
+            unmoved.means[..., motion.VELOCITY] = 0
+            rows[resting] = unmoved

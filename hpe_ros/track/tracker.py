@@ -1,5 +1,7 @@
 """Tracking by detection, for one camera."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from hpe_ros.common import boxes
@@ -10,7 +12,7 @@ from hpe_ros.frame import Detections, Frame
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
 from hpe_ros.stages import Behaviour, Bodies, Located, Matched, Motion
-from hpe_ros.track import appearance, association, existence, fallen, forecast, motion
+from hpe_ros.track import appearance, association, existence, fallen, forecast, looming, motion
 from hpe_ros.track.bias import add_biases
 from hpe_ros.track.motion import POSITION, VELOCITY
 from hpe_ros.track.report import as_people
@@ -22,10 +24,10 @@ _PINNED_CONFIDENCE = 0.01  # the share of its confidence that such a joint keeps
 _LOST_SECONDS = 0.25  # someone unseen for longer gets no close-up on every frame,
 _LOOK_AGAIN_SECONDS = 0.09  # but one this often
 _FADING_SECONDS = 1.0  # of the score and the confidences of someone unseen
-_FALLEN_FADING = 0.5  # the least that is left of those of someone fallen
+_KEPT_FADING = 0.5  # the least that is left of those of someone who is kept
 
 
-class _State(association.AssociationState, existence.ExistenceState):
+class _State(association.AssociationState, looming.LoomingState):
     """All that the tracker knows of each person."""
 
 
@@ -38,11 +40,22 @@ class Tracker:
         self._elapsed = np.inf  # seconds since the last frame
         self._expired_ids = np.zeros(0, int)
         self._estimated_up: np.ndarray | None = None
+        self._looming = looming.Looming()
 
     def clear(self) -> None:
         """Forgets everyone."""
         self.table.clear()
         self._estimated_up = None
+        self._looming = looming.Looming()
+
+    def forget_kept(self, ids: Collection[int] | None) -> list[int]:
+        """Ends the tracks of those who are fallen, or held while unseen; of `ids` only, if given. Returns their ids."""
+        rows = self.table.rows
+        unwanted = rows.fallen | (rows.held & (rows.last_seen < self.table.stamp))
+        if ids is not None:
+            unwanted &= np.isin(rows.id, list(ids))
+        self.table.drop(unwanted)
+        return sorted(rows.id[unwanted].tolist())
 
     def predict(self, frame: Frame) -> None:
         """Moves every track on to the frame's stamp, and into its image."""
@@ -126,12 +139,14 @@ class Tracker:
         joints = bodies.joints[:count] * moving.sizes.scales[:count, None, None]
         forecast.set_anchors(rows[:count], frame, moving.positions[:count], joints)
         existence.note_motion(rows, moving.velocities @ moving.scene.up)
-        unwanted = existence.is_doubtful(rows, self.settings.min_score)
+        left = self._looming.update(rows, count, moving, frame, self._elapsed)
+        unwanted = existence.is_doubtful(rows, self.settings.min_score) | (left & ~rows.fallen)
 
         reported = np.arange(count)
         if count < len(rows):
             unseen = rows[count:]
-            coasting = unseen.fallen | (unseen.in_view & existence.may_coast(unseen, self.settings.coast_time))
+            may_coast = unseen.in_view & existence.may_coast(unseen, self.settings.coast_time) & ~left[count:]
+            coasting = unseen.is_kept | may_coast
             reported = np.concatenate([reported, count + np.flatnonzero(coasting)])[: self.settings.max_people]
             if unseen.fallen.any():
                 fallen.watch_place(unseen, frame, self._elapsed, rows.box[:count])
@@ -166,7 +181,7 @@ class Tracker:
 def _show_forecasts(people: People, rows: _State) -> None:
     """Gives those who are unseen their expected pixels, with fading confidence."""
     unseen = people.unseen_for > 0
-    fading = np.maximum(np.exp(-people.unseen_for / _FADING_SECONDS), _FALLEN_FADING * people.fallen)
+    fading = np.maximum(np.exp(-people.unseen_for / _FADING_SECONDS), _KEPT_FADING * rows.is_kept)
     people.boxes[unseen] = rows.expected_box[unseen]
     people.keypoints[unseen, :, :2] = rows.expected_pixels[unseen]
     people.keypoints[..., 2] *= fading[:, None]

@@ -6,7 +6,7 @@ import pytest
 from hpe_ros.common.geometry import Pose
 from hpe_ros.lift.floor import Floor, FloorPrior, FloorState
 from hpe_ros.lift.stature import Stature
-from hpe_ros.stages import Tracks
+from hpe_ros.stages import Lifted, Tracks
 from support.simulation import body
 
 CAMERA = np.array([0, 0, 1.5])
@@ -22,7 +22,8 @@ def measured(scene, heights, seconds=4.0):
         zeros = np.zeros(count)
         tracks = Tracks(np.arange(count), zeros, zeros + 0.1, np.full(count, time == 0), zeros + time, seen, zeros)
         joints = (np.array(scene(time)) - CAMERA) * (1.72 / np.array(heights))[:, None, None]
-        found = floor.measure(time, Pose.identity(), CAMERA, state, tracks, joints, seen, prior, np.ones(count, bool))
+        lifted = Lifted(joints, np.zeros((count, 3)), np.full((count, 17), 0.05), zeros + 0.03, zeros + 0.01)
+        found = floor.measure(time, Pose.identity(), CAMERA, state, tracks, lifted, seen, prior, np.ones(count, bool))
     return floor, 1.72 / found.inverse_scales, 1.72 * np.sqrt(found.variances) / found.inverse_scales**2
 
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
+from hpe_ros.common.images import depth_in_metres
 from hpe_ros.errors import HpeError
-from hpe_ros.lift.depth import metres
 from hpe_ros.messages.image_messages import camera_of, colour_image, depth_image
 from support.encodings_of import ENCODINGS, LOSSY, image_message
 
@@ -57,7 +57,7 @@ def test_depth_units_come_from_the_encoding():
         packed(millimetres, "16UC1"),
         packed((gain / truth + offset).astype(np.uint16), "32FC1"),
     ):
-        assert metres(depth_image(message)) == pytest.approx(truth, abs=0.002)
+        assert depth_in_metres(depth_image(message)) == pytest.approx(truth, abs=0.002)
 
 
 def test_binning_roi_and_rectification_are_honoured():
