@@ -126,6 +126,7 @@ class People:
     heights: np.ndarray  # (N,) standing
     height_sigmas: np.ndarray  # (N,)
     range_sources: np.ndarray  # (N,) RangeSource flags
+    viewpoints: np.ndarray  # (N, 3) the camera that each range is measured from
     unseen_for: np.ndarray  # (N,) above 0 the person is coasting on a prediction
     tracked_for: np.ndarray  # (N,)
     turn_rates: np.ndarray  # (N,) rad/s of the heading, anticlockwise from above
@@ -203,6 +204,7 @@ class People:
             covariances=turn @ self.covariances @ turn.T,
             velocities=self.velocities @ turn.T,
             velocity_covariances=turn @ self.velocity_covariances @ turn.T,
+            viewpoints=pose.apply(self.viewpoints),
             paths=pose.apply(self.paths),
         )
 

@@ -93,6 +93,7 @@ class Motion:
     velocities: np.ndarray  # (T, 3)
     covariances: np.ndarray  # (T, 3, 3)
     velocity_covariances: np.ndarray  # (T, 3, 3)
+    viewpoints: np.ndarray  # (T, 3) the camera that each range is measured from
     expected_in_view: np.ndarray  # (T,) for someone unseen: whether the camera should have shown them
 
 

@@ -151,6 +151,7 @@ class Fusion:
             velocities=means[:, VELOCITY],
             covariances=covariances[:, POSITION, POSITION],
             velocity_covariances=covariances[:, VELOCITY, VELOCITY],
+            viewpoints=reference.pose.translation[None].repeat(len(rows), 0),
             expected_in_view=np.zeros(len(rows), bool),  # each camera judges for itself who has vanished
         )
 

@@ -86,6 +86,7 @@ def _people(message: Any) -> People:
         gestures=column([person.gestures[: len(GESTURES)] for person in persons], len(GESTURES)) > 0,
         gesture_confidences=column([person.gesture_confidences[: len(GESTURES)] for person in persons], len(GESTURES)),
         pointing_sides=length(joints[:, WRISTS] - field("pointing_origin", 1, 3)).argmin(1),
+        viewpoints=np.tile(_xyz(message.camera_pose.position), (len(message.people), 1)),
         paths=field("path", len(TIMES), 3),
         path_sigmas=field("path_sigmas", len(TIMES)),
         **plain,

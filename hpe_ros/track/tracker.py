@@ -129,6 +129,7 @@ class Tracker:
             velocities=means[:, VELOCITY],
             covariances=covariances[:, POSITION, POSITION],
             velocity_covariances=covariances[:, VELOCITY, VELOCITY],
+            viewpoints=camera.translation[None].repeat(len(rows), 0),
             expected_in_view=rows.in_view,
         )
 
