@@ -15,6 +15,8 @@ from hpe_ros.common.records import Column, Records
 from hpe_ros.common.skeleton import ANKLES, HIPS, SHOULDERS, midpoint
 from hpe_ros.stages import Bodies, Motion, Tracks
 
+LOWEST_RATE = 3.0  # Hz: below it, falls are no longer found reliably
+
 _CONTROLLED_SPEED = 0.35  # m/s downward; lower finds slower falls, and takes more lying down for one
 _SINKING = 0.1  # metres of excess descent, from which someone may be falling
 _WALKING_SPEED = 1.0  # m/s; a range that changes faster is an error of the lifter
