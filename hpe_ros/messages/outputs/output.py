@@ -34,6 +34,7 @@ class Result:
     header: OutputHeader
     camera: Camera
     image: np.ndarray | None = None
+    complete: bool = True  # Every camera that is needed took part. If not, the obstacle clouds are held back.
 
     def stamped(self, message: Any, frame_id: str | None = None) -> Any:
         """Fills the message's header, in the people's frame unless another is given, and returns the message."""
