@@ -123,7 +123,7 @@ class Pipeline:
             self._jumps = JumpDetector()
         self._previous = None  # stays so if this step fails halfway
         if frame.pose:
-            self._jumps.update(frame.stamp, frame.floor or frame.pose)
+            self._jumps.update(frame.stamp, frame.pose)
             if correction := self._jumps.correction:
                 return replace(frame, pose=correction @ frame.pose, floor=frame.floor and correction @ frame.floor)
         return frame

@@ -20,7 +20,7 @@ _LONGEST_JUMP = 0.35  # seconds: TF spreads a jump over one odometry period, and
 
 
 class JumpDetector:
-    """Follows a robot's pose in a fixed frame with z up. Jumps are shifts, and turns about z."""
+    """Follows a camera's pose in a fixed frame with z up. Jumps are shifts, and turns about z."""
 
     def __init__(self) -> None:
         self.correction: Pose | None = None  # from the fixed frame to one that never jumps; None until it has

@@ -84,7 +84,7 @@ class Locator:
         size_errors = lifted.range_sigmas * length(offsets)
         up = self._gravity.from_poses if frame.up is None else frame.up
         joints = lifted.joints - hips[:, None]
-        if frame.floor and not matched.seen[:, ANKLES].all():
+        if frame.floor and frame.camera.calibrated and not matched.seen[:, ANKLES].all():
             depths = self._floor.depths(offsets, frame.floor, frame.viewpoint.translation)
             joints = fold_legs(joints, matched.seen, depths / shown.scale, up)
         by_depth = state.range_source & _DEPTH > 0
@@ -120,7 +120,7 @@ class Locator:
             maybe_child=shown.depth_information == 0,
         )
         if measures_people:
-            shown.range_source = shown.range_source + (shown.foot_weight > 0) * _GROUND
+            shown.range_source = shown.range_source + (shown.guess_variance + shown.foot_weight > 0) * _GROUND
             return stature
         self._gravity.take_floor(self._floor)
         self._next_guess = frame.stamp + _GUESS_SECONDS

@@ -14,11 +14,11 @@ from hpe_ros.common.geometry import length
 ADULT, CHILD, TODDLER, OFF_FLOOR, SEATED = _HYPOTHESES = range(5)
 _CHILDREN = slice(CHILD, TODDLER + 1)
 
-_CHILD_INVERSE_SCALES = np.array([1.45, 2.0])[:, None, None]  # 1.19 and 0.86 m tall
+_CHILD_INVERSE_SCALES = np.array([1.45, 2.1])[:, None, None]  # 1.19 and 0.82 m tall
 _CHILD_SIGMAS = np.array([0.25, 0.2])[:, None, None]
 # Prior probabilities.
 _ADULT_PRIOR = 0.8
-_CHILD_PRIORS = np.array([0.08, 0.03])[:, None, None]
+_CHILD_PRIORS = np.array([0.08, 0.04])[:, None, None]
 _ABOVE_PRIOR = 0.18  # on stairs or a platform, or jumping
 _BELOW_PRIOR = 0.03
 _SEATED_PRIOR = 0.1
@@ -26,9 +26,9 @@ _CHILD_RANGE = 6.0  # metres, as a child; further off, low feet are ever more li
 _OFF_FLOOR_SIGMA = 0.5  # metres
 _OFF_FLOOR_SLOPE = 0.04  # more for each metre of distance
 _SEAT_DROP, _SEAT_SIGMA = 0.42, 0.1  # metres that legs which are guessed straight reach below the floor
-# Overlooking a child costs this many times more than inventing one, within this many metres. Higher reads more
-# adults as children where the floor says little, as under a camera that is only a hand high.
-_MISSED_CHILD_COST, _DANGER_METRES = 6.0, 6.0
+# Within this many metres, overlooking a child costs more than inventing one: this much for each unit of relative range
+# error. Higher reads more adults as children where the floor says little, as under a camera that is only a hand high.
+_DANGER_METRES, _TOO_FAR_COST = 6.0, 13.0
 _DECISIVENESS = 8  # the power that the odds of a child are raised to: halfway to an adult is wrong for both
 _INVERSE_SCALE_LIMITS = (0.7, 3)
 
@@ -94,7 +94,7 @@ def _choose(weights: np.ndarray, means: np.ndarray, distances: np.ndarray) -> np
     """The inverse scale of a child or of an adult, whichever is the lesser risk. Arrays are (hypotheses, floors, N)."""
     risks = weights + 1e-100
     nearness = np.exp(-((distances / means[_CHILDREN] / _DANGER_METRES) ** 4))
-    risks[_CHILDREN] *= 1 + (_MISSED_CHILD_COST - 1) * nearness
+    risks[_CHILDREN] *= 1 + _TOO_FAR_COST * np.maximum(means[_CHILDREN] - 1, 0) * nearness
     children, adults = risks[_CHILDREN], risks.copy()
     adults[_CHILDREN] = 0
     for_child, for_adult = children.sum((0, 1)), adults.sum((0, 1))

@@ -49,7 +49,8 @@ class Looming:
     """Sets `held` and `at_rest` for the tracks of one camera."""
 
     def __init__(self) -> None:
-        self._background = np.full((*_GRID[::-1], 3), np.nan, np.float32)  # the last pixels that were nobody's
+        self._background = np.zeros((*_GRID[::-1], 3), np.uint8)  # the last pixels that were nobody's
+        self._known = np.zeros(_GRID[::-1], bool)
         self._next_look = -np.inf
         self._palettes: dict[int, np.ndarray] = {}  # of those who are held, by id
 
@@ -75,6 +76,7 @@ class Looming:
             if not unseen.held.any():  # they may cover any of the image
                 nobody = ~_within(np.concatenate([shown.box, unseen.expected_box]), frame)
                 self._background[nobody] = _sample(frame.image)[nobody]
+                self._known |= nobody
         return left
 
     def _note_sightings(self, shown: LoomingState, distances: np.ndarray, frame: Frame) -> None:
@@ -113,10 +115,11 @@ class Looming:
         return True
 
     def _looks_occupied(self, pixels: np.ndarray, palette: np.ndarray) -> np.ndarray:
-        known = ~np.isnan(self._background[..., 0])
-        background = _histogram(_colour_bins(self._background[known].astype(np.uint8)))
+        background = _histogram(_colour_bins(self._background[self._known]))
         theirs = (palette > _LEAST_SHARE) & (_BACKGROUND_ODDS * palette > background)
-        as_before = known & (abs(pixels - np.nan_to_num(self._background)).max(2) < _SAME_PIXEL)
+        # What they have always hidden is guessed from its surroundings.
+        before = cv2.inpaint(self._background, (~self._known).astype(np.uint8), 1, cv2.INPAINT_NS)
+        as_before = (cv2.absdiff(pixels, before).max(2) < _SAME_PIXEL) & self._known.any()
         return (theirs[_colour_bins(pixels)] | (pixels.max(2) < _DARK_PIXEL)) & ~as_before
 
 
