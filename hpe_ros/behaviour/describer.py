@@ -22,13 +22,10 @@ class Describer:
     def describe(
         self, tracks: Tracks, bodies: Bodies, motion: Motion, known_fallen: np.ndarray | None = None
     ) -> Behaviour:
-        """`known_fallen` (N,) marks those whose fall was seen elsewhere, as by one camera of several."""
+        """`known_fallen` (T,) marks those whose fall was seen elsewhere, as by one camera of several."""
         state, up = self._state.aligned_with(tracks.ids), motion.scene.up
         if tracks.count:
             shown = state[: tracks.count]
-            if known_fallen is not None:
-                shown.fall_confidence[known_fallen & ~shown.fallen] = 1.0
-                shown.fallen |= known_fallen
             measured = measures.measure(shown, tracks, bodies, motion)
             posture.update_posture(shown, tracks, measured)
             gestures.update_gestures(shown, tracks, measured)
@@ -36,6 +33,9 @@ class Describer:
             path.update_turning(shown, bodies.rotations[: tracks.count], tracks.intervals, up)
         if tracks.count < len(state):
             falls.judge_vanished(state, tracks, bodies, motion)
+        if known_fallen is not None:
+            state.fall_confidence[known_fallen] = 1.0
+            state.fallen |= known_fallen
 
         recent = (tracks.unseen_for < _SIGNAL_SECONDS)[:, None]
         signals, confidences = state.signals & recent, state.signal_confidences * recent

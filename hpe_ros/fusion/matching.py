@@ -8,6 +8,7 @@ import numpy as np
 from hpe_ros.common.filters import hungarian, student_t_cost
 from hpe_ros.common.geometry import dot, length
 from hpe_ros.common.skeleton import LIMB_JOINTS
+from hpe_ros.fusion.camera_report import Sightings, add_doubt, travel
 
 _NEW_PERSON_COST = 13.0  # higher makes fewer doubles, and joins more neighbours
 _SAME_AS_BEFORE = 3.0  # off the cost, where the camera's own id was on this track last time
@@ -20,6 +21,7 @@ _FAR_OFF_COST = 0.1  # for each unit of squared Mahalanobis distance, so that th
 _POSE_SIGMA = 0.14  # metres between two cameras' lifted joints
 _POSE_VARIANCE_GROWTH = 20.0  # per second unseen, in variances
 _POSE_COST = 2.0
+_NO_MATCH = 10 * _NEW_PERSON_COST
 
 
 class Candidates:
@@ -28,30 +30,53 @@ class Candidates:
     def __init__(
         self, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray, unseen_for: np.ndarray, cameras: int
     ) -> None:
-        self._positions, self._covariances, self._poses, self._unseen_for = positions, covariances, poses, unseen_for
+        self.positions = positions
+        self._covariances = covariances
+        self._poses = poses
+        self._unseen_for = unseen_for
         self.members = np.full((len(positions), cameras), -1)  # for each camera, the row of its sighting
 
     def match(
-        self, camera: int, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray, before: np.ndarray
+        self,
+        camera: int,
+        sightings: Sightings,
+        wanted: np.ndarray,
+        age: float,
+        before: np.ndarray,
+        taken: np.ndarray,
+        moved: np.ndarray | None,
     ) -> None:
-        """`before` (tracks, sightings) marks the pairs of the last step. Unmatched sightings become new candidates."""
-        costs = self._costs(positions, covariances, poses)
+        """Matches the `wanted` rows of a report that is `age` seconds old. Those left over become new candidates.
+
+        `before` (tracks, wanted) marks the pairs of the last step, and `taken` (tracks,) those that may not be matched.
+        A late report is compared with where the tracks were at its time: they have `moved` (tracks, 3) since.
+        """
+        found = sightings[wanted]
+        present = found.positions + travel(found.velocities, age * ~found.fallen)
+        positions, places = present, self.positions
+        if moved is not None:
+            positions, places = found.positions, places.copy()
+            places[: len(moved)] -= moved
+        covariances = found.covariances
+        costs = self._costs(places, positions, covariances, found.poses, 0 if moved is None else age)
         costs[: len(before)] -= _SAME_AS_BEFORE * before
+        costs[: len(taken)][taken] = _NO_MATCH
         rows, columns = hungarian(costs, _NEW_PERSON_COST)
-        self.members[rows, camera] = columns
+        self.members[rows, camera] = wanted[columns]
         kalman_gain = self._covariances[rows] @ np.linalg.inv(self._covariances[rows] + covariances[columns] + _SLACK)
-        self._positions[rows] += (kalman_gain @ (positions[columns] - self._positions[rows])[..., None])[..., 0]
+        self.positions[rows] += (kalman_gain @ (positions[columns] - places[rows])[..., None])[..., 0]
         self._covariances[rows] -= kalman_gain @ self._covariances[rows]
 
-        new = np.delete(np.arange(len(positions)), columns)
-        if len(new):
+        if len(columns) < len(found):
+            new = np.delete(np.arange(len(found)), columns)
+            add_doubt(found, age)
             members = np.full((len(new), self.members.shape[1]), -1)
-            members[:, camera] = new
+            members[:, camera] = wanted[new]
             self.members = np.concatenate([self.members, members])
             self._unseen_for = np.concatenate([self._unseen_for, np.zeros(len(new))])
-            self._positions = np.concatenate([self._positions, positions[new]])
-            self._covariances = np.concatenate([self._covariances, covariances[new]])
-            self._poses = np.concatenate([self._poses, poses[new]])
+            self.positions = np.concatenate([self.positions, present[new]])
+            self._covariances = np.concatenate([self._covariances, found.covariances[new]])
+            self._poses = np.concatenate([self._poses, found.poses[new]])
 
     def merge_doubles(self, ids: np.ndarray) -> np.ndarray:
         """Gives a double's sightings to the track with the lower of `ids`. Returns which candidates are doubles."""
@@ -60,12 +85,12 @@ class Candidates:
         order = np.argsort(seniority, kind="stable")
         order = order[shown[order].any(1)]
         share_a_camera = shown[order] @ shown[order].T
-        near = length(self._positions[order, None] - self._positions[order]) < _SAME_PERSON_METRES
+        near = length(self.positions[order, None] - self.positions[order]) < _SAME_PERSON_METRES
         possible = near & ~share_a_camera
         doubles = np.zeros(len(shown), bool)
         if not possible.any():
             return doubles
-        costs = self._costs(self._positions[order], self._covariances[order], self._poses[order])[order]
+        costs = self._costs(self.positions, self.positions[order], self._covariances[order], self._poses[order])[order]
         for senior, junior in order[np.argwhere(np.triu(possible & (costs < _SAME_PERSON_COST)))]:
             now_share_a_camera = (np.minimum(self.members[senior], self.members[junior]) >= 0).any()
             if not (doubles[senior] or doubles[junior] or now_share_a_camera):
@@ -74,9 +99,11 @@ class Candidates:
                 doubles[junior] = True
         return doubles
 
-    def _costs(self, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray) -> np.ndarray:
-        """(candidates, sightings)"""
-        offsets = self._positions[:, None] - positions
+    def _costs(
+        self, places: np.ndarray, positions: np.ndarray, covariances: np.ndarray, poses: np.ndarray, age: float = 0.0
+    ) -> np.ndarray:
+        """(candidates, sightings), with the candidates at `places`."""
+        offsets = places[:, None] - positions
         spreads = np.trace(self._covariances, axis1=1, axis2=2)[:, None] + np.trace(covariances, axis1=1, axis2=2)
         rows, columns = np.nonzero(dot(offsets, offsets) < _GATE_SIGMAS**2 * spreads + _GATE_METRES**2)
         innovation = offsets[rows, columns]
@@ -86,7 +113,7 @@ class Candidates:
         place = student_t_cost(mahalanobis_sq, _PLACE_DOF, 2) + _FAR_OFF_COST * mahalanobis_sq + 0.5 * log_determinant
 
         pose_distance = length(self._poses[rows, LIMB_JOINTS] - poses[columns, LIMB_JOINTS]).mean(1)
-        pose_variance = _POSE_SIGMA**2 * (1 + _POSE_VARIANCE_GROWTH * self._unseen_for[rows])
-        costs = np.full(offsets.shape[:2], 10 * _NEW_PERSON_COST)
+        pose_variance = _POSE_SIGMA**2 * (1 + _POSE_VARIANCE_GROWTH * (self._unseen_for[rows] + age))
+        costs = np.full(offsets.shape[:2], _NO_MATCH)
         costs[rows, columns] = place + _POSE_COST * np.log1p(pose_distance**2 / pose_variance)
         return costs

@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from hpe_ros.detect.sharing import SharedLoader
 from hpe_ros.errors import HpeError
 from hpe_ros.fusion.camera_report import CameraReport
-from hpe_ros.fusion.fusion import MAX_REPORT_AGE, Fusion
-from hpe_ros.io.rig_file import read_rig
+from hpe_ros.fusion.fusion import Fusion
+from hpe_ros.fusion.pace import MAX_LEAD
+from hpe_ros.io.rig_file import RigCamera, read_rig
 from hpe_ros.io.running import steps
 from hpe_ros.io.sinks import Step
 from hpe_ros.io.sources.opening import open_source
@@ -19,7 +22,13 @@ from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 
 _START_SECONDS = 1.0  # of the recording, in which a camera may start late without a warning
-_MAX_GAP_SECONDS = 1.0  # once the first camera has ended, a longer gap in all the others ends the run
+_MAX_GAP_SECONDS = 1.0  # a longer gap between a camera's frames is an outage,
+_MAX_GAP_FRAMES = 3.0  # if it is also this many of its periods
+
+
+@dataclass(frozen=True)
+class FusedStep(Step):
+    complete: bool = True  # every camera that is needed took part
 
 
 class RigRun:
@@ -44,7 +53,7 @@ class RigRun:
             source = open_source(camera.source, own, report)
             self.files += source.files
             self._cameras.append(
-                _Camera(camera.name, steps(source, Pipeline(settings, camera.name, report, loader), report))
+                _Camera(camera, steps(source, Pipeline(settings, camera.name, report, loader), report), report)
             )
             if len(self._cameras) == 1:
                 self.first = source
@@ -52,7 +61,7 @@ class RigRun:
         self._report = report
 
     def steps(self) -> Iterator[Step | Skipped]:
-        """When the first camera ends before the others, frames go on at its rate, as it last saw the scene."""
+        """While the first camera is out and others go on, frames go on at its rate, as it last saw the scene."""
         first = self._cameras[0]
         period = 1 / self.first.rate
         step = first.upcoming()
@@ -61,44 +70,60 @@ class RigRun:
         while True:
             yield self._fuse(step)
             if step.index * period > _START_SECONDS:
-                self._tell_of_silent_cameras(step.frame.stamp)
-            stamp = step.frame.stamp + period
-            if following := first.upcoming():
-                period = following.frame.stamp - step.frame.stamp
-                step = following
-            elif any(camera.goes_on_after(stamp, period) for camera in self._cameras):
+                self._tell_of_blind_cameras(step.frame.stamp)
+            stamp, following = step.frame.stamp + period, first.upcoming()
+            gap = following.frame.stamp - first.stamp if following else np.inf
+            is_out = gap > max(_MAX_GAP_SECONDS, _MAX_GAP_FRAMES * period)
+            is_due = following is not None and following.frame.stamp < stamp + period / 2
+            if is_out and not is_due and any(camera.goes_on_after(stamp, period) for camera in self._cameras[1:]):
                 step = Step(step.index + 1, replace(step.frame, stamp=stamp, image=None), step.people, 0.0)
+            elif following:
+                period = period if is_out or gap <= 0 else gap
+                step = replace(following, index=max(following.index, step.index + 1))
             else:
                 break
-        if failures := [camera.failure for camera in self._cameras if camera.failure]:
+        if failures := [camera.failure for camera in self._cameras if camera.failure and not camera.optional]:
             raise HpeError(" ".join(failures))
 
     def _fuse(self, step: Step) -> Step:
-        elapsed = sum(camera.advance(step.frame.stamp) for camera in self._cameras)
+        first, *others = self._cameras
+        elapsed = first.advance(step.frame.stamp, 0.0)
+        elapsed += sum(camera.advance(step.frame.stamp, MAX_LEAD) for camera in others)
         reports = [camera.latest for camera in self._cameras]
         assert reports[0]
         started = time.perf_counter()
         people = self._fusion.step(step.frame.stamp, reports, reports[0])
-        return replace(step, people=people, elapsed=elapsed + time.perf_counter() - started)
+        elapsed += time.perf_counter() - started
+        complete = all(self._cameras[index].optional for index in self._fusion.blind_cameras)
+        return FusedStep(step.index, step.frame, people, elapsed, step.name, step.header, complete)
 
-    def _tell_of_silent_cameras(self, stamp: float) -> None:
-        for camera in self._cameras:
-            current = camera.latest and abs(camera.latest.stamp - stamp) <= MAX_REPORT_AGE
-            if not current and not camera.warned:
-                camera.warned = True
-                self._report(f"{camera.name} has no frames at {stamp:.2f} s. The other cameras go on.")
+    def _tell_of_blind_cameras(self, stamp: float) -> None:
+        """Once for each outage."""
+        blind = self._fusion.blind_cameras
+        for index, camera in enumerate(self._cameras):
+            if index in blind and not camera.warned:
+                rest = "The other cameras go on" if camera.optional else "People go on, but there are no obstacles"
+                self._report(f"{camera.name} has no frames at {stamp:.2f} s. {rest}.")
+            camera.warned = index in blind
 
 
 class _Camera:
     """One camera's steps, read one ahead."""
 
-    def __init__(self, name: str, results: Iterator[Step | Skipped]) -> None:
-        self.name = name
+    def __init__(self, entry: RigCamera, results: Iterator[Step | Skipped], report: Callable[[str], None]) -> None:
+        self.name = entry.name
+        self.optional = entry.optional
         self.failure = ""
         self.warned = False
         self.latest: CameraReport | None = None
         self._results = results
+        self._report = report
         self._upcoming: Step | None = None
+
+    @property
+    def stamp(self) -> float:
+        """Of the latest report."""
+        return self.latest.stamp if self.latest else -np.inf
 
     def upcoming(self) -> Step | None:
         try:
@@ -110,26 +135,27 @@ class _Camera:
                 else:
                     self._upcoming = result
         except HpeError as error:
-            if self.latest is None:
+            if self.latest is None and not self.optional:
                 raise HpeError(f"{self.name}: {error}") from error
             self.failure = f"{self.name}: {error}"
             self._results = iter(())
+            if self.optional:
+                self._report(self.failure)
         return self._upcoming
 
     def goes_on_after(self, stamp: float, period: float) -> bool:
         step = self.upcoming()
         return step is not None and -period / 2 < step.frame.stamp - stamp < _MAX_GAP_SECONDS
 
-    def advance(self, stamp: float) -> float:
-        """To the frame nearest `stamp`. Returns the seconds that its pipeline took."""
+    def advance(self, stamp: float, most_lead: float) -> float:
+        """To the frame nearest `stamp`, and at most `most_lead` after it. Returns its pipeline's seconds."""
         elapsed = 0.0
-        while (step := self.upcoming()) and self._is_nearer(step, stamp):
+        while (step := self.upcoming()) and self._is_nearer(step, stamp, most_lead):
             self.latest = CameraReport.of(step.people, step.frame.camera)
             self._upcoming = None
             elapsed += step.elapsed
         return elapsed
 
-    def _is_nearer(self, step: Step, stamp: float) -> bool:
-        if self.latest is None:
-            return step.frame.stamp <= stamp + MAX_REPORT_AGE
-        return abs(step.frame.stamp - stamp) <= abs(self.latest.stamp - stamp)
+    def _is_nearer(self, step: Step, stamp: float, most_lead: float) -> bool:
+        lead = step.frame.stamp - stamp
+        return lead <= most_lead and abs(lead) <= abs(self.stamp - stamp)

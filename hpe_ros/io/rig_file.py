@@ -11,6 +11,7 @@ from hpe_ros.io import sample
 from hpe_ros.settings import suggestion
 
 _PATHS = ("source", "camera_info", "camera_pose")
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class RigCamera:
     depth_topic: str = ""
     camera_info: str = ""
     camera_pose: str = ""
+    optional: bool = False  # whether `obstacles` goes on without it
 
 
 def read_rig(path: Path) -> list[RigCamera]:
@@ -45,7 +47,10 @@ def read_rig(path: Path) -> list[RigCamera]:
             device_or_sample = key == "source" and (text.isdecimal() or text == sample.NAME)
             if text and (beside.exists() or not device_or_sample):
                 values[key] = str(beside)
-        camera = RigCamera(**values)
+        optional = values.pop("optional", "false")
+        if optional.lower() not in _BOOLEANS:
+            raise HpeError(f"{where}: optional must be true or false, not {optional!r}.")
+        camera = RigCamera(**values, optional=_BOOLEANS[optional.lower()])
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", camera.name) or camera.name in [other.name for other in cameras]:
             raise HpeError(
                 f"{where}: the name {camera.name!r} must be unique, of letters, digits and _, and start with a letter."
