@@ -12,7 +12,7 @@ from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.fusion.combining import SizeState
 from hpe_ros.fusion.feeds import View
 from hpe_ros.fusion.matching import Candidates
-from hpe_ros.fusion.occlusion import is_explained
+from hpe_ros.fusion.occlusion import explaining
 from hpe_ros.fusion.pace import IN_STEP
 from hpe_ros.fusion.trail import Trail, TrailState
 from hpe_ros.track import motion
@@ -122,16 +122,18 @@ class Association:
         sighted = members[: len(rows)] >= 0
         bodies = candidates.positions[: len(rows), None] + rows.pose * rows.scale[:, None, None]
 
-        def explained(camera: int, row: int) -> bool:
+        def hosts(camera: int, row: int) -> np.ndarray:
             by_others = sighted.sum(1) > sighted[:, camera]
-            return is_explained(views[camera].report, row, bodies[by_others], sighted[by_others, camera])
+            return by_others & explaining(views[camera].report, row, bodies, sighted[:, camera])
 
         for new in range(len(rows), len(members)):
-            sightings = [(camera, row) for camera, row in enumerate(members[new].tolist()) if row >= 0]
-            contradicted[new] = all(explained(camera, row) for camera, row in sightings)
+            found = {(camera, row): hosts(camera, row) for camera, row in enumerate(members[new].tolist()) if row >= 0}
+            contradicted[new] = all(tracks.any() for tracks in found.values())
             if contradicted[new]:
-                for camera, row in sightings:
-                    self._dismissed[camera].add(int(views[camera].report.sightings.ids[row]))
+                for (camera, row), tracks in found.items():
+                    number, links = int(views[camera].report.sightings.ids[row]), rows.camera_ids[:, camera]
+                    self._dismissed[camera].add(number)
+                    links[(links == number) & ~tracks] = _NO_ID  # one to the body itself stays, and brings a fall
         return contradicted
 
     def _link(self, tracks: LinkState, members: np.ndarray, views: dict[int, View]) -> None:

@@ -40,12 +40,14 @@ class Sightings(Records):
     lying = Column(bool)
 
 
-def travel(velocities: np.ndarray, seconds: np.ndarray | float) -> np.ndarray:
+def travel(velocities: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     """(..., 3) how far people get in `seconds` (...). Only a level velocity lasts."""
-    return velocities * np.stack([seconds, seconds, swing_time(seconds)], -1)
+    moved = velocities * seconds[..., None]
+    moved[..., 2] = velocities[..., 2] * swing_time(seconds)
+    return moved
 
 
-def swing_time(seconds: np.ndarray | float) -> np.ndarray:
+def swing_time(seconds: np.ndarray) -> np.ndarray:
     """The part of `seconds` for which a passing motion goes on."""
     return np.minimum(seconds, _LONGEST_SWING)
 

@@ -7,15 +7,16 @@ Such a sighting is that body: detected twice, or given a wrong range.
 import numpy as np
 
 from hpe_ros.common.geometry import dot, length, unit
+from hpe_ros.common.skeleton import HIPS, midpoint
 from hpe_ros.fusion.camera_report import CameraReport
 
 _SAME_OUTLINE = 0.25  # mean metres from a body's joints to the rays; more delays someone who steps out from behind it
-_BODY_DEPTH = 0.3  # metres along the ray that a body takes up
+_BODY_DEPTH = 0.3  # metres that a body takes up
 _RANGE_SIGMAS = 2.0
 
 
-def is_explained(report: CameraReport, row: int, bodies: np.ndarray, also_sighted: np.ndarray) -> bool:
-    """Whether a report's sighting is one of the `bodies` (M, 17, 3) that other cameras see.
+def explaining(report: CameraReport, row: int, bodies: np.ndarray, also_sighted: np.ndarray) -> np.ndarray:
+    """(M,) which of the `bodies` (M, 17, 3) that other cameras see a report's sighting may be.
 
     `also_sighted` (M,) marks those that this report has another sighting of. A sighting that is clearly nearer than a
     body is never explained by it.
@@ -31,4 +32,5 @@ def is_explained(report: CameraReport, row: int, bodies: np.ndarray, also_sighte
     own_range = length(offset + found.scales[row] * found.poses[row, joints]).mean()
     behind = own_range - along.mean(1)
     slack = _BODY_DEPTH + _RANGE_SIGMAS * np.sqrt(ray @ found.covariances[row] @ ray)
-    return bool((same_outline & (behind > -slack) & ((behind < slack) | ~also_sighted)).any())
+    same_place = length(midpoint(bodies, HIPS) - found.positions[row]) < _BODY_DEPTH
+    return same_place | (same_outline & (behind > -slack) & ((behind < slack) | ~also_sighted))
