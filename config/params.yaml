@@ -48,6 +48,13 @@
     # The robot's TF frame on the floor. It gives the floor's plane.
     base_frame: "base_footprint"
 
+    # The camera's TF frame, in place of the images' frame_id.
+    camera_frame: ""
+
+    # Whether the camera's TF frame or pose file is an optical frame (z forward) or a link (x forward). auto takes the
+    # optical frame that TF has below a link, and refuses a link that has none. Allowed: auto, optical, link.
+    camera_axes: "auto"
+
     # ROS's calibration YAML, in place of CameraInfo. With neither, a 60 degree field of view is assumed.
     calibration_file: ""
 

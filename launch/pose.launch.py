@@ -11,6 +11,8 @@ ARGUMENTS = {
         "The CameraInfo topic (default: beside the image), or " + description_of(InputSettings, "calibration_file"),
     ),
     "depth": ("", "A depth topic, aligned with the image."),
+    "camera_frame": ("", description_of(InputSettings, "camera_frame")),
+    "camera_axes": ("", description_of(InputSettings, "camera_axes")),
     "source": ("", f"{description_of(PlayerSettings, 'source')} It is played in place of the image topic."),
 }
 
@@ -23,7 +25,8 @@ def nodes(arguments: Arguments) -> list:
         "camera_info": "" if calibration else info,
         "depth": arguments["depth"],
     }
-    pose = arguments.node("pose_node", {**arguments.pose_parameters, **calibration}, remappings=topics)
+    mount = {name: arguments[name] for name in ("camera_frame", "camera_axes") if arguments[name]}
+    pose = arguments.node("pose_node", {**arguments.pose_parameters, **calibration, **mount}, remappings=topics)
     if not source:
         return [pose]
     return [pose, arguments.node("camera_node", {"source": source, **calibration}, "camera")]

@@ -102,13 +102,17 @@ def run_batch(
 def process(job: Job) -> str:
     """Returns what went wrong, or nothing. A result with gaps is kept under the name .partial.jsonl."""
     tune_process()
+
+    def report(message: str) -> None:
+        tell(f"{job.source}: {message}")
+
     try:
         receipt = job.receipt
-        source = open_source(str(job.source), job.source_settings, lambda _: None)
+        source = open_source(str(job.source), job.source_settings, report)
         if source.live:
             raise HpeError("A device never ends, so it can't be one of several sources.")
         with atomic(job.output) as scratch:
-            results = steps(source, Pipeline(job.settings), lambda _: None)
+            results = steps(source, Pipeline(job.settings), report)
             summary = drain(results, Targets(scratch).open([], source.rate), source.count, progress=False)
             if summary.problems:
                 partial = scratch.replace(job.output.with_suffix(".partial.jsonl"))

@@ -1,6 +1,6 @@
 """What the subcommands share: flags from the declarations of settings, and settings from flags."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -51,7 +51,8 @@ def check_plots(path: Path | None) -> None:
 def _add_settings(parser: ArgumentParser, group: type) -> None:
     for name, default, about in declarations(group):
         if isinstance(default, bool):
-            parser.add_argument(flag_of(name), action="store_true", help=about.description)
+            action: Any = BooleanOptionalAction if default else "store_true"
+            parser.add_argument(flag_of(name), action=action, default=default, help=about.description)
             continue
         details = [about.allowed] if about.allowed else []
         if default != "":

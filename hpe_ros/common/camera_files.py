@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from hpe_ros.common.camera_axes import seems_a_link
 from hpe_ros.common.text_files import read_text
 from hpe_ros.errors import HpeError
 
@@ -36,7 +38,7 @@ def parse_calibration(content: dict[str, Any], rectified: bool) -> Calibration:
     return Calibration(width, height, matrix, model if isinstance(model, str) else "?", distortion)
 
 
-def read_pose_values(path: Path) -> np.ndarray:
+def read_pose_values(path: Path, refuse_link: bool = True) -> np.ndarray:
     """`x y z qx qy qz qw`, separated by spaces or commas. Lines may hold comments after a #."""
     text = re.sub(r"#.*", "", read_text(path))
     words = re.findall(r"[^\s,;\[\]]+", text)
@@ -52,6 +54,11 @@ def read_pose_values(path: Path) -> np.ndarray:
             )
     except HpeError as error:
         raise HpeError(f"{path} must hold seven numbers, x y z qx qy qz qw: {error}") from error
+    if refuse_link and seems_a_link(Rotation.from_quat(values[3:]).as_matrix(), values[2]):
+        raise HpeError(
+            f"{path} seems to give the camera's link (x forward), not its optical frame (x right, y down, z forward). "
+            "Give the optical frame, or set camera_axes to link. If it is the optical one, set camera_axes to optical."
+        )
     return values
 
 

@@ -14,6 +14,9 @@ from hpe_ros.errors import HpeError
 from hpe_ros.io import video_writer
 from hpe_ros.io.sinks import CocoSink, ResultSink, Sink, Step, VideoSink, check_outputs
 from hpe_ros.io.sources.source import Skipped, Source
+from hpe_ros.messages.camera_check import CameraCheck
+from hpe_ros.messages.health import Fault
+from hpe_ros.messages.rate_check import RateCheck
 from hpe_ros.pipeline import Pipeline
 
 
@@ -68,6 +71,8 @@ def tell(message: str) -> None:
 def steps(source: Source, pipeline: Pipeline, report: Callable[[str], None]) -> Iterator[Step | Skipped]:
     """Each frame of the source with its people. The model loads at the first image."""
     first = True
+    camera_check, rate_check = CameraCheck(), RateCheck()
+    said = {""}
     for index, frame in enumerate(source.frames):
         if isinstance(frame, Skipped):
             yield frame
@@ -86,6 +91,15 @@ def steps(source: Source, pipeline: Pipeline, report: Callable[[str], None]) -> 
         started = time.perf_counter()
         people = pipeline.step(frame)
         elapsed = time.perf_counter() - started
+        try:
+            doubt = camera_check.check(frame, people) if source.check_camera else ""
+        except Fault as fault:
+            yield Skipped(f"At {frame.stamp:.3f} s: {fault} --no-check-camera keeps such frames.")
+            continue
+        for warning in (doubt, rate_check.check(frame.stamp) if frame.continues else ""):
+            if warning not in said:
+                said.add(warning)
+                report(warning)
         name = source.names[index] if source.names else None
         yield Step(index, frame, people, elapsed, name, source.header() if source.header else None)
 

@@ -37,7 +37,8 @@ class Health:
         self._log = log
         self._lock = threading.Lock()
         self._problems: dict[str, _Problem] = {}
-        self._logged: dict[str, tuple[str, float]] = {}
+        self._logged: dict[str, tuple[str, float]] = {}  # the message, until it has passed, and when
+        self._last_note = ""
         self._results: deque[tuple[float, ...]] = deque(maxlen=1000)
 
     def problem(
@@ -52,12 +53,30 @@ class Health:
                 self._logged[subject] = message, now
                 self._log(level, message)
 
+    def note(self, message: str) -> None:
+        """Logs something that is no problem, unless it was the last such thing."""
+        if message != self._last_note:
+            self._last_note = message
+            self._log(OK, message)
+
     def clear(self, *subjects: str) -> None:
-        """Ends these subjects' problems. If one comes back, it is logged again."""
+        """Ends these subjects' problems, and logs that they have passed. If one comes back, it is logged again."""
         with self._lock:
             for subject in subjects:
-                if self._problems.pop(subject, None) and subject in self._logged:
-                    self._logged[subject] = "", self._logged[subject][1]
+                self._end(subject, has_passed=True)
+
+    def forget(self, *subjects: str) -> None:
+        """Ends these subjects' problems without a word, when nothing watches them any more."""
+        with self._lock:
+            for subject in subjects:
+                self._end(subject, has_passed=False)
+
+    def _end(self, subject: str, has_passed: bool) -> None:
+        if self._problems.pop(subject, None) and subject in self._logged:
+            said, when = self._logged[subject]
+            self._logged[subject] = "", when
+            if said and has_passed:
+                self._log(OK, f"Passed: {said.partition('. ')[0].rstrip('.')}.")
 
     def soften(self, *subjects: str) -> None:
         """Turns errors that have passed into warnings, which run out by themselves."""
@@ -76,7 +95,9 @@ class Health:
         """The worst level, every problem from the worst down, and the figures."""
         now = time.monotonic()
         with self._lock:
-            problems = sorted((p for p in self._problems.values() if p.until > now), key=lambda p: -p.level)
+            for subject in [subject for subject, problem in self._problems.items() if problem.until <= now]:
+                self._end(subject, has_passed=True)
+            problems = sorted(self._problems.values(), key=lambda problem: -problem.level)
             recent = [result for result in self._results if result[0] > now - _WINDOW_SECONDS]
         values = {"rate (Hz)": f"{len(recent) / _WINDOW_SECONDS:.1f}"}
         for column, name in enumerate(("delivery (ms)", "processing (ms)", "latency (ms)"), 1):

@@ -11,6 +11,13 @@ class InputSettings(Checked):
 
     fixed_frame: str = setting("odom", "The TF frame that people are tracked in, which takes out the robot's motion.")
     base_frame: str = setting("base_footprint", "The robot's TF frame on the floor. It gives the floor's plane.")
+    camera_frame: str = setting("", "The camera's TF frame, in place of the images' frame_id.")
+    camera_axes: str = setting(
+        "auto",
+        "Whether the camera's TF frame or pose file is an optical frame (z forward) or a link (x forward). "
+        "auto takes the optical frame that TF has below a link, and refuses a link that has none.",
+        choices=("auto", "optical", "link"),
+    )
     calibration_file: str = setting(
         "", "ROS's calibration YAML, in place of CameraInfo. With neither, a 60 degree field of view is assumed."
     )

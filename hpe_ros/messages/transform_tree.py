@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,9 @@ _HISTORY = 10 * 10**9  # nanoseconds, as in tf2
 _JUMP = 10**9  # a transform this much older than its frame's newest means that time has started again
 _MOST_FRAMES, _MOST_SAMPLES, _DEEPEST = 20_000, 20_000, 200
 _FURTHEST = 1e8  # metres
+_STALE_SECONDS = 10.0  # without a message, after which a frame that isn't static is forgotten
+_SWEEP_SECONDS = 1.0
+_PERSON = re.compile("body_[a-z][0-9a-z]{4}")  # the frames that pose and fusion nodes publish
 
 
 class NotLinked(HpeError):
@@ -29,16 +33,24 @@ class NotYet(HpeError):
 class _Edge:
     parent: str
     static: bool
+    heard: float = 0.0  # seconds
     stamps: list[int] = field(default_factory=list)
     values: list[tuple[float, ...]] = field(default_factory=list)  # x, y, z, qx, qy, qz, qw
 
 
 class TransformTree:
     def __init__(self) -> None:
+        self.version = 0  # rises when the frames or their parents change
         self._edges: dict[str, _Edge] = {}  # by child
+        self._swept = -math.inf
 
-    def add(self, transform: Any, static: bool) -> None:
-        """Takes a TransformStamped. An invalid one is ignored, as tf2 does."""
+    def add(self, transform: Any, static: bool, now: float = 0.0) -> None:
+        """Takes a TransformStamped. An invalid one is ignored, as tf2 does.
+
+        `now` is when it was received, in seconds. Stamps can't tell what is stale, as publishers' clocks may differ.
+        """
+        if now - self._swept > _SWEEP_SECONDS:
+            self._forget_stale(now)
         child, parent = transform.child_frame_id.lstrip("/"), frame_of(transform)
         t, q = transform.transform.translation, transform.transform.rotation
         valid = math.hypot(t.x, t.y, t.z) < _FURTHEST and abs(math.hypot(q.x, q.y, q.z, q.w) - 1) < 0.01
@@ -47,6 +59,8 @@ class TransformTree:
             return
         if not edge or static or edge.static or edge.parent != parent or stamp < edge.stamps[-1] - _JUMP:
             edge = self._edges[child] = _Edge(parent, static)
+            self.version += 1
+        edge.heard = now
         place = bisect.bisect_left(edge.stamps, stamp)
         if edge.stamps[place : place + 1] != [stamp]:
             edge.stamps.insert(place, stamp)
@@ -71,6 +85,46 @@ class TransformTree:
                     pose = self._at(frame, stamp) @ pose
             poses.append(pose)
         return poses[0].inverse() @ poses[1]
+
+    def frames(self) -> list[str]:
+        """Every frame's name but people's, those nearest a root first."""
+        people = {name for name, edge in self._edges.items() if not edge.static and _PERSON.fullmatch(name)}
+        chains = [chain for chain in map(self._ancestry, self._edges) if people.isdisjoint(chain)]
+        depths = {name: depth for chain in chains for depth, name in enumerate(reversed(chain))}
+        return sorted(depths, key=lambda name: (depths[name], name))
+
+    def in_parent(self, frame: str) -> Pose | None:
+        """The newest pose of a frame in its parent, if it has one."""
+        edge = self._edges.get(frame)
+        return edge and self._at(frame, edge.stamps[-1])
+
+    def in_root(self, frame: str) -> Pose:
+        """The newest pose of a frame in the root of its tree."""
+        pose = Pose.identity()
+        for name in self._ancestry(frame)[:-1]:
+            pose = self._at(name, self._edges[name].stamps[-1]) @ pose
+        return pose
+
+    def below(self, frame: str, metres: float) -> dict[str, Pose]:
+        """The frames that hang from `frame` and stay within `metres` of it, with their newest poses in it."""
+        found: dict[str, Pose] = {}
+        parents = {frame: Pose.identity()}
+        while parents:
+            children = {
+                name: parents[edge.parent] @ self._at(name, edge.stamps[-1])
+                for name, edge in self._edges.items()
+                if edge.parent in parents and name != frame
+            }
+            parents = {name: pose for name, pose in children.items() if math.hypot(*pose.translation) < metres}
+            found |= parents
+        return found
+
+    def _forget_stale(self, now: float) -> None:
+        self._swept = now
+        for name, edge in list(self._edges.items()):
+            if not edge.static and now - edge.heard > _STALE_SECONDS:
+                del self._edges[name]
+                self.version += 1
 
     def _ancestry(self, frame: str) -> list[str]:
         chain = [frame]

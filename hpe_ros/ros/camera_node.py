@@ -45,6 +45,12 @@ class CameraNode(Node):
         self._stopping.set()
         self._thread.join(2)
 
+    def report_failure(self, error: Exception) -> None:
+        """A camera that has failed ends its process, so that it never lives on in silence."""
+        failure = error if isinstance(error, HpeError) else HpeError(f"The camera node failed: {error!r}")
+        self.get_logger().error(str(failure))
+        self.fatal = failure
+
     def _run(self) -> None:
         try:
             source = self._open()
@@ -57,8 +63,8 @@ class CameraNode(Node):
                 self._publish(stamp, frame)
             self._stopping.wait(_DRAIN_SECONDS)
             self.fatal = True
-        except HpeError as error:
-            self.fatal = error
+        except Exception as error:
+            self.report_failure(error)
 
     def _open(self) -> Source:
         source = open_source(self._settings.source, self._source_settings, lambda text: self.get_logger().info(text))

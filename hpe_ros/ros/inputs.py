@@ -11,6 +11,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame
 from hpe_ros.messages import image_messages
+from hpe_ros.messages.depth_pairing import PATIENCE_SECONDS
 from hpe_ros.messages.frame_builder import FrameBuilder, info_topic_beside
 from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.health import ERROR, WARN, Fault, Health
@@ -24,7 +25,6 @@ _REFRESH_SECONDS = 0.1
 _SILENCE_SECONDS = 1.5  # without a message, after which /diagnostics says so
 _DISCOVERY_SECONDS = 4.0  # that DDS may take to find a camera, before the log says that there is none
 _SETTLING_SECONDS = 1.5  # after the first image, for CameraInfo and TF to be discovered too
-_DEPTH_PATIENCE = 0.1  # seconds that an image waits for its depth; longer pairs more, and adds latency
 _DEPTH_SILENCE_SECONDS = 0.5  # after which images stop waiting for depth
 _IMAGE_TYPES = {type_name(Image), type_name(CompressedImage)}
 
@@ -54,6 +54,7 @@ class Inputs:
         self._changed = threading.Condition()
         self._order = StampOrder()
         self._first_image: float | None = None
+        self._newest: Arrival | None = None
         self._depth_expected = depth != node.resolve_topic_name("depth", only_expand=True)
         self._image = Follower(node, _either_form(image, "/compressed"), self._on_image)
         self._info = Follower(node, [(info, CameraInfo)], self._on_info)
@@ -65,7 +66,7 @@ class Inputs:
         self._node.destroy_timer(self._timer)
         for listener in (self._image, self._info, self._depth, self._transforms):
             listener.close()
-        self._health.clear("input", "depth input")
+        self._health.forget("input", "depth input")
 
     def frame(self, arrival: Arrival) -> tuple[Frame, OutputHeader]:
         """Raises a Fault for an image that must not be processed."""
@@ -90,7 +91,7 @@ class Inputs:
                 lambda: not builder.awaits_transform(message, stamp), builder.settings.transform_timeout
             )
             if time.monotonic() - self._depth.last_heard < _DEPTH_SILENCE_SECONDS:
-                self._changed.wait_for(lambda: not builder.awaits_depth(stamp), _DEPTH_PATIENCE)
+                self._changed.wait_for(lambda: not builder.depths.awaits(stamp), PATIENCE_SECONDS)
             return builder.build(message, image, stamp)
 
     def _settle(self, message: Any) -> None:
@@ -108,6 +109,7 @@ class Inputs:
     def _on_image(self, message: Any) -> None:
         self._health.counts["received"] += 1
         arrival = Arrival(message, self._node.get_clock().now().nanoseconds, time.monotonic())
+        self._newest = arrival
         self._health.counts["dropped"] += self._mailbox.put(arrival)
 
     def _on_info(self, message: CameraInfo) -> None:
@@ -117,7 +119,10 @@ class Inputs:
 
     def _on_depth(self, message: Any) -> None:
         with self._changed:
-            self.builder.depths.append(message)
+            self.builder.depths.add(message)
+            if image := self._newest:
+                older_by = (image_messages.stamp_of(image.message) - image_messages.stamp_of(message)) / 1e9
+                self.builder.depths.delay = time.monotonic() - image.monotonic + older_by
             self._changed.notify()
 
     def _refresh(self) -> None:

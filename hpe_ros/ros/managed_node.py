@@ -1,10 +1,14 @@
 """What the pose node and the fusion node share: a lifecycle that starts itself, parameters and diagnostics."""
 
 import threading
+import traceback
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
@@ -16,6 +20,7 @@ from hpe_ros.ros.ports import RosPorts
 from hpe_ros.ros.publishing import Outputs
 
 _DIAGNOSTICS_SECONDS = 0.5
+_FAILURE_SECONDS = 5.0  # for which one failed callback stays on /diagnostics
 
 
 class ManagedNode(LifecycleNode):
@@ -34,7 +39,9 @@ class ManagedNode(LifecycleNode):
             self, [*groups, OutputSettings, LifecycleSettings], lambda: self.outputs is not None, self.settings_changed
         )
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.create_timer(_DIAGNOSTICS_SECONDS, self._diagnose, clock=self.steady_clock)
+        self._diagnosing = self.create_timer(_DIAGNOSTICS_SECONDS, self._diagnose, clock=self.steady_clock)
+        change_state = next(service for service in self.services if service.srv_type is ChangeState)
+        change_state.callback = partial(self._answer_change, change_state.callback)
 
     def autostart(self) -> None:
         """Configures and activates the node, unless a lifecycle manager is to do it."""
@@ -47,6 +54,13 @@ class ManagedNode(LifecycleNode):
             self.fatal = error
         else:
             self.health.problem("start", ERROR, str(error))
+
+    def report_failure(self, error: Exception) -> None:
+        """For an error that a callback raised."""
+        self._report_error(error)
+        # rclpy never frees a callback group after a message that it can't convert, so no callback would run again.
+        if not self.default_callback_group.can_execute(self._diagnosing):
+            self.fatal = HpeError(f"A message can't be read, and ROS delivers nothing after that: {error!r}")
 
     def configure(self) -> None:
         raise NotImplementedError
@@ -81,12 +95,10 @@ class ManagedNode(LifecycleNode):
         return self._attempt(self.activate, undo=self._pause)
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
-        self._pause()
-        return TransitionCallbackReturn.SUCCESS
+        return self._wind_down(self._pause)
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
-        self.stop()
-        return TransitionCallbackReturn.SUCCESS
+        return self._wind_down(self.stop)
 
     on_shutdown = on_error = on_cleanup
 
@@ -114,8 +126,33 @@ class ManagedNode(LifecycleNode):
             return TransitionCallbackReturn.FAILURE
         return TransitionCallbackReturn.SUCCESS
 
+    def _wind_down(self, action: Callable[[], None]) -> TransitionCallbackReturn:
+        try:
+            action()
+        except Exception as error:
+            self._report_error(error)
+            return TransitionCallbackReturn.ERROR
+        return TransitionCallbackReturn.SUCCESS
+
+    def _answer_change(self, change: Callable[[Any, Any], Any], request: Any, response: Any) -> Any:
+        """rclpy raises on a transition that the state doesn't have, and the client would wait for ever."""
+        try:
+            return change(request, response)
+        except RuntimeError as error:
+            self.get_logger().warning(f"The lifecycle transition {request.transition.id} was refused: {error}")
+            response.success = False
+            return response
+
+    def _report_error(self, error: Exception) -> None:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"A callback failed in {Path(place.filename).name}, line {place.lineno}: {error!r}"
+        self.health.problem("callback", ERROR, message, seconds=_FAILURE_SECONDS)
+
     def _diagnose(self) -> None:
-        self.watch()
+        try:
+            self.watch()
+        except Exception as error:  # the report must still go out
+            self._report_error(error)
         level, message, values = self.health.summary()
         status = DiagnosticStatus(
             level=bytes([level]),

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from std_srvs.srv import Trigger
+
 from hpe_ros.detect.loading import DetectorLoader, load_detector
+from hpe_ros.errors import HpeError
 from hpe_ros.messages.node_settings import InputSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.ros.inputs import Inputs
@@ -18,8 +21,9 @@ class PoseNode(ManagedNode):
     def __init__(self, loader: DetectorLoader = load_detector, **options: Any) -> None:
         super().__init__("pose", [Settings, InputSettings], **options)
         self._loader = loader
-        self._pipeline: Pipeline | None = None  # outlives a clean-up, so that ids are never reused
+        self._pipeline: Pipeline | None = None  # outlives a clean-up without its model, so that ids are never reused
         self._worker: Worker | None = None
+        self.create_service(Trigger, "~/clear_fallen", self._clear_fallen)
 
     def configure(self) -> None:
         """The model loads in the worker's thread, so that /diagnostics can tell of a download or a build."""
@@ -57,6 +61,17 @@ class PoseNode(ManagedNode):
             self._worker.settings = self.settings[Settings]
             if inputs := self._worker.inputs:
                 inputs.builder.settings = self.settings[InputSettings]
+
+    def _clear_fallen(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        try:
+            if not self._worker:
+                raise HpeError("The node is not configured.")
+            ids = self._worker.clear_fallen()
+        except HpeError as error:
+            return Trigger.Response(success=False, message=str(error))
+        message = f"Cleared the ids {', '.join(map(str, ids))}." if ids else "Nobody is fallen or held at the lens."
+        self.get_logger().info(message)
+        return Trigger.Response(success=True, message=message)
 
 
 def main() -> int:

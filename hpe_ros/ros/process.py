@@ -16,7 +16,7 @@ from hpe_ros.errors import HpeError
 
 
 def run_nodes(create: Callable[[], list[Any]]) -> int:
-    """Each node has `autostart()`, `stop()`, and `fatal`, which ends the process when it is set.
+    """Each node has `autostart`, `stop`, `report_failure`, and `fatal`, which ends the process when it is set.
 
     Signals only set a flag. rclpy's own handler would end the context under threads that are publishing.
     """
@@ -36,7 +36,7 @@ def run_nodes(create: Callable[[], list[Any]]) -> int:
             executor.add_node(node)
             node.autostart()
         while not stopping.is_set() and not any(node.fatal for node in nodes):
-            _spin_once(executor)
+            spin_once(executor)
         failure = next((node.fatal for node in nodes if isinstance(node.fatal, HpeError)), None)
     except HpeError as error:
         failure = error
@@ -52,10 +52,10 @@ def run_nodes(create: Callable[[], list[Any]]) -> int:
     return int(bool(failure))
 
 
-def _spin_once(executor: SingleThreadedExecutor) -> None:
+def spin_once(executor: SingleThreadedExecutor, seconds: float = 0.2) -> None:
+    """Runs one callback. rclpy raises its error out of the executor without saying whose it was, so all nodes tell."""
     try:
-        executor.spin_once(timeout_sec=0.2)
-    except (RuntimeError, UnicodeDecodeError) as error:
-        # rclpy raises out of the executor on a lifecycle transition that doesn't exist, and on a message that
-        # it can't convert. Neither is a reason to stop.
-        print(f"hpe_ros: ignored a bad request or message: {error}", file=sys.stderr, flush=True)
+        executor.spin_once(timeout_sec=seconds)
+    except Exception as error:
+        for node in executor.get_nodes():
+            node.report_failure(error)

@@ -2,7 +2,7 @@
 
 import threading
 
-from hpe_ros.messages.health import WARN, Health
+from hpe_ros.messages.health import ERROR, WARN, Health
 from hpe_ros.messages.node_settings import OutputSettings
 from hpe_ros.messages.outputs.output import Output, Ports, Result
 from hpe_ros.messages.outputs.outputs import make_outputs
@@ -23,7 +23,7 @@ class Outputs:
         self._thread.start()
 
     def publish(self, result: Result) -> None:
-        self._publish(self._urgent, result)
+        self._publish(self._urgent, result, ERROR)
         self._mailbox.put(result)
 
     def close(self) -> None:
@@ -32,12 +32,14 @@ class Outputs:
 
     def _run(self) -> None:
         while result := self._mailbox.take():
-            self._publish(self._background, result)
+            self._publish(self._background, result, WARN)
 
-    def _publish(self, outputs: list[Output], result: Result) -> None:
+    def _publish(self, outputs: list[Output], result: Result, level: int) -> None:
         for output in outputs:
             try:
                 output.publish(result, self.settings)
             except Exception as error:  # one consumer's trouble must not silence the others
                 name = type(output).__name__
-                self._health.problem(name, WARN, f"{name} failed: {error!r}", seconds=2)
+                self._health.problem(
+                    name, level, f"{name} failed, and its topic is not published: {error!r}", seconds=2
+                )

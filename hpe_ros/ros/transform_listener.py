@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from functools import partial
 
 from rclpy.node import Node
@@ -45,5 +46,5 @@ class TransformListener:
             return
         with self._changed:
             for transform in deserialize_message(data, TFMessage).transforms:
-                self._tree.add(transform, static)
+                self._tree.add(transform, static, time.monotonic())
             self._changed.notify()

@@ -1,15 +1,20 @@
 """The thread that processes the newest image, while the executor goes on receiving."""
 
+import gc
 import threading
 import time
+from collections import deque
 from dataclasses import replace
 
 from hpe_ros.camera import Camera
 from hpe_ros.common.tuning import release_freed_memory
 from hpe_ros.errors import HpeError
+from hpe_ros.frame import Frame
 from hpe_ros.messages.camera_check import CameraCheck
 from hpe_ros.messages.health import ERROR, WARN, Fault
 from hpe_ros.messages.outputs.output import Result
+from hpe_ros.messages.rate_check import RateCheck
+from hpe_ros.people import People
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.ros.inputs import Arrival, Inputs
 from hpe_ros.ros.mailbox import Mailbox
@@ -17,9 +22,14 @@ from hpe_ros.ros.managed_node import ManagedNode
 from hpe_ros.settings import Settings
 
 _HUNG_SECONDS = 2.0
+_HUNG_RATIO, _RECENT_FRAMES = 2.0, 5  # a slow model hangs when it takes this many times as long as it lately has
 _STALE_SECONDS = 5.0  # a result that took longer is withheld
 _FAILURES_BEFORE_RELOAD = 3
 _CLOCK_OFFSET_SECONDS = 1.0
+_CLOCK_ADVICE = (
+    "The images' stamps are over a second from this node's clock. Synchronise the clocks, or set use_sim_time."
+)
+_WARNING_SECONDS = 2.0  # that a warning outlasts its frame; it must bridge the gap to the next
 _JOIN_SECONDS = 1.0
 _FRAME_SUBJECTS = ("image", "order", "tf", "camera", "inference")
 
@@ -31,7 +41,11 @@ class Worker:
         self.settings = settings
         self._node, self._health = node, node.health
         self._camera_check = CameraCheck()
+        self._rate_check = RateCheck()
+        self._stepping = threading.Lock()  # the pipeline is not thread-safe
         self._busy_since: float | None = None
+        self._durations: deque[float] = deque(maxlen=_RECENT_FRAMES)
+        self._usual_seconds = 0.0  # the longest of those
         self._failures = 0
         self._prepared: tuple | None = None
         self._frame_id = ""
@@ -42,11 +56,24 @@ class Worker:
         self._thread.start()
 
     def stop(self) -> None:
-        """A thread that is hung, or building an engine, is left behind. It publishes nothing more."""
+        """A thread that is hung, or building an engine, is left behind. It publishes nothing more.
+
+        The thread frees the model as it ends.
+        """
         self.mailbox.close()
         if hasattr(self, "_thread"):
             self._thread.join(_JOIN_SECONDS)
-        self._health.clear("model", "hung", *_FRAME_SUBJECTS)
+        self._health.facts.pop("runtime", None)
+        self._health.forget("model", "hung", *_FRAME_SUBJECTS)
+
+    def clear_fallen(self) -> list[int]:
+        """`Pipeline.clear_fallen`, between two frames."""
+        if not self._stepping.acquire(timeout=self._hung_seconds):
+            raise HpeError("Inference hangs, so nobody was cleared.")
+        try:
+            return self._pipeline.clear_fallen()
+        finally:
+            self._stepping.release()
 
     def report(self, message: str) -> None:
         self._node.get_logger().info(message)
@@ -56,12 +83,25 @@ class Worker:
         if loading := self._health.facts.get("loading"):
             self._health.problem("model", WARN, f"Not ready yet. {loading}", seconds=1, logged=False)
         since = self._busy_since
-        if since and time.monotonic() - since > _HUNG_SECONDS:
+        if since and time.monotonic() - since > self._hung_seconds:
             self._health.problem(
                 "hung", ERROR, "Inference hangs, and no people are published. Restart the node if it lasts.", seconds=1
             )
 
+    @property
+    def _hung_seconds(self) -> float:
+        return min(max(_HUNG_SECONDS, _HUNG_RATIO * self._usual_seconds), _STALE_SECONDS)
+
     def _run(self) -> None:
+        try:
+            self._work()
+        finally:
+            self._pipeline.unload()
+            self._pipeline.reset()
+            gc.collect()  # a few objects in a cycle hold a model's memory and threads, and Python can't know that
+            release_freed_memory()
+
+    def _work(self) -> None:
         try:
             # Most of the warm-up holds for any size of image, and needn't wait for the first.
             self._load(Camera.assumed(640, 480))
@@ -75,7 +115,7 @@ class Worker:
             except Fault as fault:
                 # Among good frames, one bad frame is a warning.
                 level = fault.level if time.monotonic() - self._health.last_result > 0.5 else WARN
-                self._health.problem(fault.subject, level, str(fault), seconds=2)
+                self._health.problem(fault.subject, level, str(fault), seconds=2 + self._usual_seconds)
             except Exception as error:
                 self._recover(error)
 
@@ -97,36 +137,45 @@ class Worker:
         if self._prepare(frame.upright_camera) and (newer := self.mailbox.take(timeout=0)):
             health.counts["dropped"] += 1
             return self._process(inputs, newer)
-        simulated = bool(self._node.get_parameter("use_sim_time").value)
-        still = inputs.builder.settings.check_camera and self._camera_check.check(frame.image, frame.stamp, simulated)
         if header.camera_frame != self._frame_id:
             frame, self._frame_id = replace(frame, continues=False), header.camera_frame
 
-        started = self._busy_since = time.monotonic()
-        try:
-            people = pipeline.step(frame)
-        finally:
-            self._busy_since = None
-        elapsed, self._failures = time.monotonic() - started, 0
+        people, elapsed = self._step(frame)
         if elapsed > _STALE_SECONDS:
             raise Fault("inference", f"A frame took {elapsed:.1f} s, and its result was too old to publish.")
-        if still and not len(people):
-            raise self._camera_check.still_and_empty()
+        doubt = ""
+        if inputs.builder.settings.check_camera:
+            doubt = self._camera_check.check(frame, people, bool(self._node.get_parameter("use_sim_time").value))
         with self._node.publishing:
             if self.inputs is inputs and self._node.active and self._node.outputs:
                 self._node.outputs.publish(Result(people, header, frame.camera, frame.image))
 
         age = (arrival.clock - header.stamp) / 1e9
         health.result(age, elapsed, age + time.monotonic() - arrival.monotonic)
-        health.soften(*_FRAME_SUBJECTS, "hung")
-        if still:
-            health.problem("still", WARN, "The camera sends one unchanging picture. Is it frozen?", seconds=1)
-        if abs(age) > _CLOCK_OFFSET_SECONDS:
-            advice = (
-                "The images' stamps are over a second from this node's clock. "
-                "Synchronise the clocks, or set use_sim_time."
-            )
-            health.problem("clock", WARN, advice, seconds=1)
+        health.facts["runtime"] = pipeline.detector.description
+        health.soften(*_FRAME_SUBJECTS)
+        health.clear("hung")
+        warnings = {
+            "picture": doubt,
+            "rate": self._rate_check.check(frame.stamp),
+            "clock": _CLOCK_ADVICE if abs(age) > _CLOCK_OFFSET_SECONDS else "",
+        }
+        for subject, warning in warnings.items():
+            if warning:
+                health.problem(subject, WARN, warning, seconds=_WARNING_SECONDS + self._usual_seconds)
+
+    def _step(self, frame: Frame) -> tuple[People, float]:
+        """The people, and the seconds that they took."""
+        started = self._busy_since = time.monotonic()
+        try:
+            with self._stepping:
+                people = self._pipeline.step(frame)
+        finally:
+            self._busy_since = None
+        self._failures = 0
+        self._durations.append(time.monotonic() - started)
+        self._usual_seconds = max(self._durations)
+        return people, self._durations[-1]
 
     def _prepare(self, camera: Camera) -> bool:
         """Returns whether it took time."""

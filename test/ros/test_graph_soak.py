@@ -80,9 +80,12 @@ def test_generated_bad_messages_cause_no_crash_hang_or_nan(graph, count):
 
 
 @pytest.mark.soak
-@pytest.mark.timeout(7200)
+@pytest.mark.timeout(14400)
 def test_100_000_frames_with_people_coming_and_going(graph, yolo, sample_images):
-    """The test model on the sample clip, with a jump in time after each pass so that everyone is new."""
+    """The test model on the sample clip, with a jump in time after each pass so that everyone is new.
+
+    A second node on the same images fills /tf with its own people's links.
+    """
     pictures = [cv2.resize(picture, (442, 248), interpolation=cv2.INTER_AREA) for picture in sample_images]
     answered, names, ids, latencies, memory = threading.Event(), set(), set(), [], []
     graph.node.destroy_subscription(next(s for s in graph.node.subscriptions if s.msg_type is PersonArray))
@@ -99,6 +102,18 @@ def test_100_000_frames_with_people_coming_and_going(graph, yolo, sample_images)
         "pose_node", "--ros-args", "-r", "image:=/camera/image_raw", model=yolo, profile="near", threads=1
     )
     threading.Thread(target=lambda: list(node.stdout), daemon=True).start()
+    neighbour = graph.start(
+        "pose_node",
+        "--ros-args",
+        "-r",
+        "image:=/camera/image_raw",
+        namespace="/other",
+        model=yolo,
+        profile="near",
+        threads=1,
+        link_frames=True,
+    )
+    threading.Thread(target=lambda: list(neighbour.stdout), daemon=True).start()
     graph.stream(answered.is_set, seconds=60)
     graph.stream(graph.shows("input", "reliable"))
     time.sleep(1)
@@ -117,6 +132,7 @@ def test_100_000_frames_with_people_coming_and_going(graph, yolo, sample_images)
     tenths = np.median(np.reshape(latencies, (10, -1)), 1).round(1)
     print(f"\nMB: {memory}\nmedian ms by tenth: {tenths}\n{len(ids)} ids, {len(names)} names")
     print(f"the node's CPU ms a frame, by 5000: {np.diff(ticks) * 10 / 5000}")
+    assert int(graph.status("/other/pose")[2]["processed"]) > 10_000
     assert memory[-1] < 1.05 * memory[0]
     assert len(names) <= POOL_SIZE < len(ids)
 

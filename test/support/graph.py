@@ -26,6 +26,7 @@ from hpe_ros.messages.image_messages import stamp_of
 from hpe_ros.messages.outputs.filling import fill_camera_info, fill_header, fill_quaternion, fill_xyz
 from hpe_ros.msg import PersonArray
 from hpe_ros.ros.pose_node import PoseNode
+from hpe_ros.ros.process import spin_once
 from hpe_ros.ros.programs import start_node
 from support.encodings_of import image_fields
 from support.simulation import CAMERA, Detector, body, mount
@@ -90,6 +91,9 @@ class Graph:
 
         def run():
             while not self._closing:
+                if hasattr(node, "report_failure"):
+                    spin_once(executor, 0.05)
+                    continue
                 with suppress(rclpy.exceptions.InvalidHandle):  # the test's own thread closed a publisher
                     executor.spin_once(timeout_sec=0.05)
 
@@ -173,10 +177,7 @@ class Graph:
 
     def send_transform(self, parent, child, pose, stamp=None):
         """Without a stamp it is static."""
-        transform = TransformStamped(child_frame_id=child)
-        fill_header(transform.header, stamp or 0, parent)
-        fill_xyz(transform.transform.translation, pose.translation.tolist())
-        fill_quaternion(transform.transform.rotation, quaternions(pose.rotation).tolist())
+        transform = stamped_transform(parent, child, pose, stamp or 0)
         self.publish(
             *(
                 ("/tf", TFMessage(transforms=[transform]), 100)
@@ -184,6 +185,16 @@ class Graph:
                 else ("/tf_static", TFMessage(transforms=[transform]), LATCHED)
             )
         )
+
+    def send_transforms(self, *edges):
+        """Static ones, each as (parent, child, pose), in one message as robot_state_publisher sends them."""
+        self.publish("/tf_static", TFMessage(transforms=[stamped_transform(*edge) for edge in edges]), LATCHED)
+
+    def send_depth(self, metres, stamp):
+        data = array.array("B", (metres * 1000).astype(np.uint16).tobytes())
+        message = Image(height=len(metres), width=metres.shape[1], encoding="16UC1", data=data)
+        fill_header(message.header, stamp, "optical")
+        self.publish("/camera/depth", message)
 
     def noise(self):
         return self._rng.integers(0, 255, (18, 32, 3), np.uint8).repeat(10, 0).repeat(10, 1)
@@ -236,6 +247,14 @@ class Graph:
 
     def says(self, text, level=None, name="/hpe/pose"):
         return lambda: text in self.status(name)[1] and level in (None, self.status(name)[0])
+
+
+def stamped_transform(parent, child, pose, stamp=0):
+    transform = TransformStamped(child_frame_id=child)
+    fill_header(transform.header, stamp, parent)
+    fill_xyz(transform.transform.translation, pose.translation.tolist())
+    fill_quaternion(transform.transform.rotation, quaternions(pose.rotation).tolist())
+    return transform
 
 
 def position(person):

@@ -31,7 +31,7 @@ def open_bag(path: Path, settings: SourceSettings, report: Callable[[str], None]
     """A bag's images, with the CameraInfo, depth and TF recorded beside them."""
     bag = _Bag(path, settings, report)
     files = [file for file in path.iterdir() if file.is_file()] if path.is_dir() else [path]
-    return Source(bag.frames(), bag.count, bag.rate, files, header=lambda: bag.header)
+    return Source(bag.frames(), bag.count, bag.rate, files, check_camera=True, header=lambda: bag.header)
 
 
 class _Bag:
@@ -65,6 +65,8 @@ class _Bag:
         inputs = InputSettings(
             fixed_frame=settings.fixed_frame,
             base_frame=settings.base_frame,
+            camera_frame=settings.camera_frame,
+            camera_axes=settings.camera_axes,
             calibration_file=settings.camera_info,
             camera_pose=settings.camera_pose,
             rectification="rectified" if settings.rectified else "auto",
@@ -88,9 +90,9 @@ class _Bag:
                 if topic in (self._image, self._info):
                     waiting.append((recorded, message))
                 elif topic == self._depth:
-                    builder.depths.append(message)
+                    builder.depths.add(message)
                 else:
-                    builder.add_transforms(message, static=topic.endswith("tf_static"))
+                    builder.add_transforms(message, topic.endswith("tf_static"), recorded / 1e9)
                 while waiting and (
                     recorded - waiting[0][0] > _PATIENCE
                     or len(waiting) > _MOST_WAITING
@@ -116,7 +118,7 @@ class _Bag:
                 return False
             if self._depth and not builder.depths:
                 return False
-        return not builder.awaits_transform(message, stamp) and not builder.awaits_depth(stamp)
+        return not builder.awaits_transform(message, stamp) and not builder.depths.awaits(stamp)
 
     def _release(self, recorded: int, message: Any) -> Iterator[Frame | Skipped]:
         """A CameraInfo waits in line too, so that it doesn't apply to the images before it."""

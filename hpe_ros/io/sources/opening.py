@@ -7,7 +7,6 @@ from typing import Any
 
 from hpe_ros.camera import Camera
 from hpe_ros.common import images
-from hpe_ros.common.geometry import Pose
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame, floor_under
 from hpe_ros.io import sample
@@ -16,6 +15,7 @@ from hpe_ros.io.sources.pictures import list_images, open_pictures, with_depth
 from hpe_ros.io.sources.source import Source
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.io.sources.video import open_device, open_video
+from hpe_ros.messages.optical_frame import read_camera_pose
 
 KEYPOINT_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
@@ -30,13 +30,14 @@ def open_source(name: str, settings: SourceSettings, report: Callable[[str], Non
     mount: dict[str, Any] = {"quarter_turns": settings.rotation // 90}
     if settings.camera_pose:
         own_files.append(Path(settings.camera_pose).expanduser())
-        pose = Pose.from_file(own_files[-1])
+        pose = read_camera_pose(own_files[-1], settings.camera_axes)
         mount |= {"pose": pose, "floor": floor_under(pose)}
     source = _open_by_kind(name, calibration, settings, report)
     if settings.depth:
         source = with_depth(source, Path(settings.depth).expanduser())
     frames = (replace(frame, **mount) if isinstance(frame, Frame) else frame for frame in source.frames)
-    return replace(source, frames=frames, files=source.files + own_files)
+    check_camera = source.check_camera and settings.check_camera
+    return replace(source, frames=frames, files=source.files + own_files, check_camera=check_camera)
 
 
 def _open_by_kind(

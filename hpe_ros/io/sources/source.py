@@ -27,6 +27,7 @@ class Source:
     names: list[str] = field(default_factory=list)  # of each frame, where frames are files
     has_images: bool = True
     live: bool = False
+    check_camera: bool = False  # a camera's own stream, where a blank picture is a fault and no fade to black
     header: Callable[[], OutputHeader] | None = None  # of the latest frame, where the source has ROS headers
 
 

@@ -8,7 +8,7 @@ from hpe_ros.settings import Checked, same_as, setting
 
 @dataclass(frozen=True)
 class SourceSettings(Checked):
-    """How a recording or a device becomes frames. `fixed_frame` and `base_frame` apply to a bag's TF."""
+    """How a recording or a device becomes frames. The names of frames apply to a bag's TF."""
 
     camera_info: str = same_as(InputSettings, "calibration_file")
     rectified: bool = setting(False, "The images are rectified, so the calibration's projection matrix applies.")
@@ -22,3 +22,6 @@ class SourceSettings(Checked):
     depth_topic: str = setting("", "In a bag: the aligned depth topic, where there are several; none turns it off.")
     fixed_frame: str = same_as(InputSettings, "fixed_frame")
     base_frame: str = same_as(InputSettings, "base_frame")
+    camera_frame: str = same_as(InputSettings, "camera_frame")
+    camera_axes: str = same_as(InputSettings, "camera_axes")
+    check_camera: bool = same_as(InputSettings, "check_camera")

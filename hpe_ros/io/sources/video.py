@@ -67,7 +67,7 @@ def open_device(device: str, calibration: Camera | None) -> Source:
             capture.release()
         raise HpeError(f"The camera {device} stopped sending images.")
 
-    return Source(frames(), None, _rate(capture), live=True)
+    return Source(frames(), None, _rate(capture), live=True, check_camera=True)
 
 
 def _images(capture: cv2.VideoCapture) -> Iterator[np.ndarray]:
