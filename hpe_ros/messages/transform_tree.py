@@ -96,7 +96,7 @@ class TransformTree:
     def in_parent(self, frame: str) -> Pose | None:
         """The newest pose of a frame in its parent, if it has one."""
         edge = self._edges.get(frame)
-        return edge and self._at(frame, edge.stamps[-1])
+        return self._at(frame, edge.stamps[-1]) if edge else None
 
     def in_root(self, frame: str) -> Pose:
         """The newest pose of a frame in the root of its tree."""

@@ -57,5 +57,6 @@ def spin_once(executor: SingleThreadedExecutor, seconds: float = 0.2) -> None:
     try:
         executor.spin_once(timeout_sec=seconds)
     except Exception as error:
-        for node in executor.get_nodes():
+        nodes: list[Any] = executor.get_nodes()
+        for node in nodes:
             node.report_failure(error)
