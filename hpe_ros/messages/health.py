@@ -95,9 +95,10 @@ class Health:
         """The worst level, every problem from the worst down, and the figures."""
         now = time.monotonic()
         with self._lock:
-            for subject in [subject for subject, problem in self._problems.items() if problem.until <= now]:
+            # A problem also runs out when no frame comes to show it, so only a later result says that it has passed.
+            for subject in [subject for subject, p in self._problems.items() if p.until <= self.last_result]:
                 self._end(subject, has_passed=True)
-            problems = sorted(self._problems.values(), key=lambda problem: -problem.level)
+            problems = sorted((p for p in self._problems.values() if p.until > now), key=lambda p: -p.level)
             recent = [result for result in self._results if result[0] > now - _WINDOW_SECONDS]
         values = {"rate (Hz)": f"{len(recent) / _WINDOW_SECONDS:.1f}"}
         for column, name in enumerate(("delivery (ms)", "processing (ms)", "latency (ms)"), 1):

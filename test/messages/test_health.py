@@ -12,6 +12,9 @@ def test_the_log_says_once_that_a_problem_has_passed():
     del log[:]
     health.clear("cleared", "cleared", "never logged")
     health.forget("unwatched")
+    assert health.summary()[0] == OK
+    assert log == [(OK, "Passed: No images.")]
+    health.result(0, 0, 0)
     assert [health.summary()[0] for _ in range(2)] == [OK, OK]
     assert log == [(OK, "Passed: No images."), (OK, "Passed: It is dark.")]
 
