@@ -56,8 +56,8 @@ class Mount:
             self._health.note(f"{frame} is a link, so the optical frame below it in TF is used: {own}.")
         self._describe(own, pose, floor)
         if not self._given:
-            if self._settings.camera_axes == "auto":
-                refuse_link(self._tree, own, self._over_the_floor(own, pose, floor))
+            if self._settings.camera_axes == "auto" and (mount := self._over_the_floor(own, pose, floor)):
+                refuse_link(self._tree, own, mount)
             self._warn_of_missing_frames(own, pose, floor)
         return pose, floor
 
@@ -87,11 +87,11 @@ class Mount:
             return pose @ LINK_TO_OPTICAL, floor
         return None, floor and LINK_TO_OPTICAL.inverse() @ floor
 
-    def _over_the_floor(self, own: str, pose: Pose | None, floor: Pose | None) -> Pose:
+    def _over_the_floor(self, own: str, pose: Pose | None, floor: Pose | None) -> Pose | None:
         """With neither frame to go by, the root of the camera's tree is taken to be level."""
         if floor:
             return floor.inverse() @ (pose or Pose.identity())
-        return pose or self._tree.in_root(own)
+        return pose or (self._tree.in_root(own) if self._tree.in_parent(own) else None)
 
     def _describe(self, own: str, pose: Pose | None, floor: Pose | None) -> None:
         state = f"{own} in {self._fixed}"

@@ -43,9 +43,9 @@ def optical_frame_below(tree: TransformTree, frame: str, topic: str) -> str | No
 
 def refuse_link(tree: TransformTree, frame: str, mount: Pose) -> None:
     """Raises a Fault if `frame` seems to be a link. `mount` is its pose over the floor, with z up."""
-    in_parent = tree.in_parent(frame)
-    if in_parent is None or _is_optical_rotation(in_parent):
+    if _is_turned_to_optical(tree, frame):
         return
+    in_parent = tree.in_parent(frame) or mount
     named_optical = "optical" in frame
     named_link = "link" in _words(frame) and not named_optical
     # A name that says link is overruled only by an upright camera that looks where its x axis doesn't.

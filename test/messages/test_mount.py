@@ -55,7 +55,8 @@ def pose_file(folder, pose):
 @pytest.mark.parametrize(("tilt", "height"), LINKS)
 def test_a_link_without_an_optical_frame_is_refused_whatever_its_name(tilt, height, tmp_path):
     pose = link(tilt, height)
-    for edges in ([*ROBOT, ("base_footprint", "camera", pose)], [("chassis", "camera", pose)]):
+    on_a_robot, as_the_root = [*ROBOT, ("base_footprint", "camera", pose)], [("camera", "odom", pose.inverse())]
+    for edges in (on_a_robot, as_the_root, [("chassis", "camera", pose)]):
         with pytest.raises(Fault, match="camera_frame"):
             mounted(edges)[0].poses("camera", 0)
     with pytest.raises(HpeError, match="camera_axes"):

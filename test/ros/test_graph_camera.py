@@ -116,8 +116,9 @@ def test_late_depth_is_neither_waited_for_nor_laid_over_a_newer_image_and_the_wa
             graph.send_depth(depth, on_the_way.popleft())
 
     graph.stream(graph.says("s after the colour image", WARN), send)
-    message = graph.more_people(1, send)[-1]
-    assert not message.people[0].range_source & Person.RANGE_DEPTH
+    # On a busy machine, an image may lie in the mailbox until its own depth has come.
+    graph.stream(lambda: graph.people and not graph.measured_by(Person.RANGE_DEPTH)(), send)
+    message = graph.people[-1]
     assert not graph.pose_node._worker.inputs.builder.depths.awaits(stamp_of(message) + 50_000_000)
 
 

@@ -49,7 +49,7 @@ def test_cleanup_frees_the_model_and_its_threads(graph, cycles):
         memory.append(memory_mb(node.pid, "VmRSS"))
         threads.append(len(os.listdir(f"/proc/{node.pid}/task")))
     print(f"\nMB: {memory}\nthreads: {threads}")
-    assert min(memory[2:][-3:]) < memory[1] + 20
+    assert min(memory[2:][-3:]) < memory[1] + 15 + cycles  # a model that stays is some 40 MB a cycle
     assert min(threads[2:][-3:]) <= threads[1]
 
 
