@@ -49,7 +49,7 @@ class CameraCheck:
         assert frame.image is not None
         grey = _sample(frame.image)
         detail = _detail(grey)
-        warning = "" if simulated else self._freeze.check(grey, detail, frame)
+        warning = "" if simulated else self._freeze.check(grey, detail, frame, len(people) > 0)
         if _tiles_with(detail).mean() >= _LEAST_DETAIL:
             return warning
         is_dark = bool(np.median(grey) < _DARK)
@@ -75,8 +75,9 @@ class _FreezeCheck:
         self._moved_for = 0.0  # seconds of those
         self._lively_frames = 0
         self._repeats_parts = False
+        self._has_changed = False
 
-    def check(self, grey: np.ndarray, detail: np.ndarray, frame: Frame) -> str:
+    def check(self, grey: np.ndarray, detail: np.ndarray, frame: Frame, shows_people: bool) -> str:
         before, self._before = self._before, (grey, frame.stamp, frame.pose)
         if before is None or before[0].shape != grey.shape:
             return ""
@@ -90,9 +91,13 @@ class _FreezeCheck:
         if last_pose and frame.pose and _has_moved(last_pose, frame.pose, elapsed):
             self._moved_for += min(elapsed, _FROZEN_SECONDS / 3)  # one jump of the fixed frame is no motion
         stopped_dead = self._lively_frames >= _LIVELY_FRAMES and not self._repeats_parts
-        if (stopped_dead and self._still_for > _FROZEN_SECONDS) or self._moved_for > _FROZEN_SECONDS:
+        should_differ = self._moved_for > _FROZEN_SECONDS
+        is_photograph = shows_people and not self._has_changed  # published on purpose, to try the node
+        if (stopped_dead and self._still_for > _FROZEN_SECONDS) or (should_differ and not is_photograph):
             raise Fault("camera", "The camera has sent the very same picture for over a second. Restart its driver.")
-        return "The camera sends one unchanging picture. Is it frozen?" if self._still_for > _KEYFRAME_SECONDS else ""
+        if should_differ or self._still_for > _KEYFRAME_SECONDS:
+            return "The camera sends one unchanging picture. Is it frozen?"
+        return ""
 
     def _note_change(self, changes: np.ndarray, detail: np.ndarray) -> None:
         judged = _tiles_with(detail)  # burnt-out and black parts never change
@@ -101,6 +106,7 @@ class _FreezeCheck:
         in_a_row = self._lively_frames if not self._still_for else 0
         self._lively_frames = in_a_row + 1 if share > _ALL_OVER else 0
         self._still_for = self._moved_for = 0.0
+        self._has_changed = True
 
 
 def _sample(image: np.ndarray) -> np.ndarray:

@@ -94,6 +94,7 @@ def test_a_codec_that_skips_the_still_parts_is_never_an_error(scene):
 
 def test_one_picture_is_frozen_on_a_robot_that_drives_but_not_at_a_jump_of_its_frame(scene):
     assert verdicts([scene] * 15, pose=lambda time: mount(x=0.3 * time))[-1] == "frozen"
+    assert verdicts([scene] * 15, Found((0, 0, 50, 99)), pose=lambda time: mount(x=0.3 * time))[-1] == "warning"
     assert set(verdicts([scene] * 5, rate=0.5, pose=lambda time: mount(x=5 * (time > 3)))) == {"ok"}
 
 
