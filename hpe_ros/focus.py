@@ -28,6 +28,22 @@ class Focus:
     elapsed: float | None  # seconds since the last image; None asks for the full search
     min_score: float
     horizon: Horizon | None = None
+    # (rows, columns) over the image: the clockwise quarter turns, with fractions, that set someone standing there
+    # upright. None where that is about 0 throughout.
+    leans: np.ndarray | None = None
+    image_size: tuple[int, int] = (1, 1)  # that `leans` covers
+
+    def lean_at(self, pixels: np.ndarray) -> np.ndarray:
+        """`leans` at pixels (..., 2)."""
+        if self.leans is None:
+            return np.zeros(pixels.shape[:-1])
+        counts = np.array(self.leans.shape[::-1])
+        cells = (pixels / self.image_size * counts).astype(int).clip(0, counts - 1)
+        return np.asarray(self.leans[cells[..., 1], cells[..., 0]])
+
+    def turns_at(self, pixels: np.ndarray) -> np.ndarray:
+        """The whole quarter turns, 0 to 3, that come nearest to `lean_at`."""
+        return np.asarray(np.round(self.lean_at(pixels)).astype(int) % 4)
 
     @staticmethod
     def single_image(min_score: float) -> "Focus":

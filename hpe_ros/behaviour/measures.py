@@ -12,6 +12,7 @@ from hpe_ros.common.records import Column, Records
 from hpe_ros.stages import Bodies, Motion, Tracks
 
 _ELBOW_ANGLES, _KNEE_ANGLES = links.both_sides("elbow"), links.both_sides("knee")
+_NOSE_AND_EYES = slice(0, 3)
 _OUTWARD = np.array([1, -1])  # along the torso's y axis, for the left and the right arm
 _CENTRE_OF_MASS = 0.4  # of the way from the hips to the shoulders
 _STRIDE_SECONDS = 0.4  # of smoothing on the ankles' speed
@@ -38,6 +39,8 @@ class Measures:
     uprightness: np.ndarray  # the cosine between the spine and up
     hip_height: np.ndarray  # above the body's lowest joint
     chest_height: np.ndarray
+    aspect_ratio: np.ndarray  # the outline's width over its height; 0 unless a hip shows
+    face_shown: np.ndarray  # the nose or an eye
     knee_bend: np.ndarray  # of the straighter leg
     thigh_drop: np.ndarray  # of the lower knee, below the hips
     off_balance: np.ndarray  # how far the trunk's weight is from over the feet
@@ -85,6 +88,8 @@ def measure(state: MeasureState, tracks: Tracks, bodies: Bodies, motion: Motion)
         uprightness=rotations[:, links.WAIST, :, 2] @ up,
         hip_height=-lowest,
         chest_height=chest @ up - lowest,
+        aspect_ratio=tracks.aspect_ratios * tracks.seen[:, sk.HIPS].any(1),
+        face_shown=tracks.seen[:, _NOSE_AND_EYES].any(1),
         knee_bend=-angles[:, _KNEE_ANGLES].max(1),
         thigh_drop=-heights[:, sk.KNEES].min(1),
         off_balance=length(level_part(_CENTRE_OF_MASS * chest - sk.midpoint(joints, sk.ANKLES), up)),

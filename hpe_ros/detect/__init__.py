@@ -2,7 +2,7 @@
 
     The interface     detector, loading, catalogue, sharing, upright
     The detectors     search (RTMO and YOLO), whole_image (SelecSLS), blazepose
-    Where to look     mosaic, packing, crops and scan fill the network's input; merging reads its output
+    Where to look     mosaic, packing, crops, scan and turning fill the network's input; merging reads its output
     Model families    rtmo, yolo (with sparse_heads) and selecsls; graph gives them one form
     On a runtime      cpu; gpu, with device_network and engine_check
 

@@ -26,6 +26,7 @@ class _Crop:
     area: Rectangle
     zoom: float
     best_zoom: float  # of its smallest member alone
+    turns: int
 
 
 def add_crops(
@@ -35,24 +36,28 @@ def add_crops(
     corners: np.ndarray,
     sigmas: np.ndarray,
     sizes: tuple[int, ...],
+    turns: np.ndarray,
 ) -> None:
     """Packs a close-up of each box in `corners` (N, 4).
 
-    `sigmas` (N, 2) are the standard deviations of each box's place, in pixels.
+    `sigmas` (N, 2) are the standard deviations of each box's place, in pixels. `turns` (N,) set each upright.
 
     Earlier boxes come first: a crowd gets smaller crops, and those who still don't fit get none.
     """
     crops: list[_Crop] = []
     for rank, area in enumerate(_areas(corners, sigmas, image_size)):
-        side = max(area.height, area.width / _WIDEST)
+        turn = int(turns[rank])
+        across, down = (area.height, area.width) if turn % 2 else (area.width, area.height)
+        side = max(down, across / _WIDEST)
         allowed = [size for size in sizes if rank < _CROWDS.get(size, rank + 1)]
         zoom = min(allowed, key=lambda option: abs(option - _USEFUL_ZOOM * side)) / max(side, 1)
-        if min(area.width, area.height) < _SMALLEST_SIDE or zoom < _WORTHWHILE_GAIN * layout.overview_zoom:
+        overview_will_do = not turn and zoom < _WORTHWHILE_GAIN * layout.overview_zoom
+        if min(area.width, area.height) < _SMALLEST_SIDE or overview_will_do:
             continue
-        if not any(_join(crop, area, zoom, sizes[-1]) for crop in crops):
-            crops.append(_Crop(area, zoom, zoom))
+        if turn or not any(_join(crop, area, zoom, sizes[-1]) for crop in crops if not crop.turns):
+            crops.append(_Crop(area, zoom, zoom, turn))
     for crop in crops:
-        packer.place(crop.area, crop.zoom)
+        packer.place(crop.area, crop.zoom, crop.turns)
 
 
 def add_turned_crops(packer: Packer, image_size: tuple[int, int], corners: np.ndarray, turns: np.ndarray) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hpe_ros.common import boxes
 from hpe_ros.common.geometry import length
-from hpe_ros.common.skeleton import JOINT_COUNT
+from hpe_ros.common.skeleton import FACE, JOINT_COUNT
 from hpe_ros.detect.mosaic import BOX, KEYPOINTS, SCORE, Mosaic
 from hpe_ros.frame import Detections
 
@@ -31,6 +31,7 @@ _CUT_INSIDE = 0.7  # of a cut box, in another
 _LYING_SHAPE = 1.15  # width over height
 _PART_INSIDE = 0.85  # of a box, in that of someone lying
 _PART_AREA = 0.25  # of the lying box; a smaller one is someone behind
+_BODY_SCORE = 0.4  # from which a lying sighting claims the head in it
 _MUCH_INSIDE = 0.5  # of the smaller box; from here on, two lying boxes are one, and others' joints are compared
 _SAME_JOINTS = 0.055  # the mean distance between joints, as a share of the person's size; lower keeps more
 
@@ -42,13 +43,14 @@ class Sightings:
     detections: Detections
     cut: np.ndarray  # (N, 4) whether the tile may have cut off each side of the box
     sizes: np.ndarray  # (N,) the box's longer side, in mosaic pixels
+    turns: np.ndarray  # (N,) of the tile
 
     @property
     def is_cut(self) -> np.ndarray:
         return np.asarray(self.cut.any(1))
 
     def __getitem__(self, which: np.ndarray) -> "Sightings":
-        return Sightings(self.detections[which], self.cut[which], self.sizes[which])
+        return Sightings(self.detections[which], self.cut[which], self.sizes[which], self.turns[which])
 
     @staticmethod
     def joined(parts: "list[Sightings]") -> "Sightings":
@@ -56,20 +58,21 @@ class Sightings:
             return parts[0]
         cut = np.concatenate([part.cut for part in parts])
         sizes = np.concatenate([part.sizes for part in parts])
-        return Sightings(Detections.joined([part.detections for part in parts]), cut, sizes)
+        turns = np.concatenate([part.turns for part in parts])
+        return Sightings(Detections.joined([part.detections for part in parts]), cut, sizes, turns)
 
 
 def in_image(mosaic: Mosaic, proposals: np.ndarray, image_size: tuple[int, int], score_floor: float) -> Sightings:
     """Maps proposals (N, 56) from the mosaic's pixels to the image's, each through the tile that holds most of it."""
     usable = (proposals[:, SCORE] >= score_floor) & np.isfinite(proposals).all(1)
     proposals = proposals[usable].astype(float)
-    tiles = np.array([(*tile.target, *tile.source, *tile.mosaic_to_image()) for tile in mosaic.tiles])
+    tiles = np.array([(*tile.target, *tile.source, *tile.mosaic_to_image(), tile.turns) for tile in mosaic.tiles])
     shared = boxes.shared_areas(proposals[:, BOX], tiles[:, :4])
     on_tile = shared.max(1) > _ON_TILE * abs(boxes.areas(proposals))
     proposals = proposals[on_tile]
     tiles = tiles[shared.argmax(1)[on_tile]]  # now one for each proposal
     sources = tiles[:, 4:8]
-    maps = tiles[:, 8:].reshape(-1, 2, 3).swapaxes(1, 2)
+    maps = tiles[:, 8:14].reshape(-1, 2, 3).swapaxes(1, 2)
     linear, offsets = maps[:, :2], maps[:, 2:]
 
     keypoints = proposals[:, KEYPOINTS].reshape(-1, JOINT_COUNT, 3)
@@ -84,21 +87,45 @@ def in_image(mosaic: Mosaic, proposals: np.ndarray, image_size: tuple[int, int],
     is_inner_edge = sources != (0, 0, *image_size)
     cut = (clearance < border[:, None]) & is_inner_edge
     corners = corners.clip(sources[:, [0, 1, 0, 1]], sources[:, [2, 3, 2, 3]])
-    return Sightings(Detections(corners, proposals[:, SCORE], keypoints), cut, sizes)
+    return Sightings(Detections(corners, proposals[:, SCORE], keypoints), cut, sizes, tiles[:, 14].astype(int))
 
 
 def best_of_each(sightings: Sightings) -> Sightings:
     """Of several sightings of one person, keeps a whole one before a cut one, and a close one before a far one."""
+    sightings = sightings[~_heads_of_the_lying(sightings)]
     sharpness = np.minimum(sightings.sizes, _SHARP_SIZE) ** _SIZE_POWER
     merit = sightings.detections.scores * sharpness * np.where(sightings.is_cut, _CUT_MERIT, 1)
     order = np.argsort(-merit)
     sightings = sightings[order]
     same = same_person(sightings.detections, sightings.is_cut)
+    if sightings.turns.any():
+        same |= _same_at_another_turn(sightings)
     kept = greedy_nms(same)
     best = sightings[kept]
     if not kept.all():
         best.detections.keypoints[..., :2] += _voted_shifts(sightings.detections, merit[order], same, kept)
     return best
+
+
+def _heads_of_the_lying(sightings: Sightings) -> np.ndarray:
+    """(N,). An upright tile takes the head of someone lying for a person who stands behind them."""
+    found = sightings.detections
+    width, height = boxes.sizes(found.boxes).T
+    bodies = found[(width > _LYING_SHAPE * height) & (found.scores > _BODY_SCORE) & ~sightings.is_cut]
+    if not len(bodies):
+        return np.zeros(len(found), bool)
+    faces = bodies.keypoints[:, FACE, :2].mean(1)
+    holds_face = ((found.boxes[:, None, :2] < faces) & (faces < found.boxes[:, None, 2:])).all(2)
+    is_small = boxes.areas(found.boxes)[:, None] < _PART_AREA * boxes.areas(bodies.boxes)
+    return np.asarray((holds_face & is_small & boxes.overlap_by(found.boxes, bodies.boxes, _CUT_INSIDE)).any(1))
+
+
+def _same_at_another_turn(sightings: Sightings) -> np.ndarray:
+    """(N, N). At the wrong turn a network draws other joints, so only the boxes can tell."""
+    corners = sightings.detections.boxes
+    areas = boxes.areas(corners)
+    alike = np.minimum(areas[:, None], areas) > _PART_AREA * np.maximum(areas[:, None], areas)
+    return boxes.overlap_by(corners, corners, _PART_INSIDE) & alike & (sightings.turns[:, None] != sightings.turns)
 
 
 def _voted_shifts(found: Detections, merit: np.ndarray, same: np.ndarray, kept: np.ndarray) -> np.ndarray:

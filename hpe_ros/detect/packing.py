@@ -106,11 +106,12 @@ class Packer:
             return False
         return True
 
-    def fill(self, gap: Rectangle, source: Rectangle, zoom: float) -> None:
+    def fill(self, gap: Rectangle, source: Rectangle, zoom: float, turns: int = 0) -> None:
         """Puts a tile into this gap, shrunk if need be."""
         index = next(index for index, (other, _) in enumerate(self._gaps) if other is gap)
-        zoom = min(zoom, gap.width / source.width, gap.height / source.height)
-        self._put(index, source, zoom * source.width, zoom * source.height)
+        across, down = (source.height, source.width) if turns % 2 else (source.width, source.height)
+        zoom = min(zoom, gap.width / across, gap.height / down)
+        self._put(index, source, zoom * across, zoom * down, turns)
 
     def place(self, source: Rectangle, zoom: float, turns: int = 0) -> bool:
         """Into the smallest gap that holds it, growing the mosaics if need be."""

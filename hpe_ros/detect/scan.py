@@ -11,7 +11,7 @@ import numpy as np
 
 from hpe_ros.detect.mosaic import Rectangle
 from hpe_ros.detect.packing import Layout, Packer
-from hpe_ros.focus import Horizon
+from hpe_ros.focus import Focus, Horizon
 
 SWEEP_SECONDS = 0.72  # leaves time for the close-up that follows, within a second
 _FOUND_HEIGHT = 56  # mosaic pixels from which a person is reliably noticed
@@ -48,11 +48,11 @@ class Scan:
         self._sweep_area = 0.0  # mosaic pixels, like all areas here
         self._owed = 0.0
 
-    def add_share(self, packer: Packer, elapsed: float, horizon: Horizon | None) -> None:
+    def add_share(self, packer: Packer, elapsed: float, focus: Focus) -> None:
         """Shows what `elapsed` seconds call for, and more where the mosaic has room to spare."""
         self._clock += elapsed
         if not self._pending:
-            self._start_sweep(horizon)
+            self._start_sweep(focus.horizon)
         self._owed = min(self._owed + self._sweep_area * elapsed / SWEEP_SECONDS, self._sweep_area)
         # The mosaic grows first, so that tiles are few and large.
         slack = self._sweep_area * _SLACK_SECONDS / SWEEP_SECONDS
@@ -60,21 +60,21 @@ class Scan:
             pass
         shown = 0.0
         while self._pending and shown < self._sweep_area and (gap := packer.largest_gap(_NARROWEST)):
-            shown += self._show_next(packer, gap)
+            shown += self._show_next(packer, gap, focus)
             if not self._pending:
-                self._start_sweep(horizon)
+                self._start_sweep(focus.horizon)
         self._owed = max(self._owed - shown, -slack)
 
-    def add_all(self, packer: Packer, horizon: Horizon | None) -> None:
+    def add_all(self, packer: Packer, focus: Focus) -> None:
         """Shows a whole sweep at once."""
-        self._start_sweep(horizon)
+        self._start_sweep(focus.horizon)
         while self._pending:
             if gap := packer.largest_gap(3 * _NARROWEST):
-                self._show_next(packer, gap)
+                self._show_next(packer, gap, focus)
             elif not packer.grow():
                 break
 
-    def _show_next(self, packer: Packer, gap: Rectangle) -> float:
+    def _show_next(self, packer: Packer, gap: Rectangle, focus: Focus) -> float:
         """Returns the area by which the rest of the sweep has shrunk."""
         # Finishing a strip of the gap's own height keeps the sweep from splintering. But a strip that waits for
         # such a gap can't wait long, or its turn would come early in one sweep and late in the next.
@@ -82,9 +82,13 @@ class Scan:
         overdue = (index for index, piece in enumerate(self._pending) if piece.due < self._clock)
         alike = (index for index, fit in enumerate(fits) if 0.75 < fit < _STRETCH)
         area, zoom, due = self._pending.pop(next(overdue, next(alike, fits.index(max(fits)))))
-        right = _cut(area.left, area.right, gap.width / zoom)
-        bottom = _cut(area.top, area.bottom, gap.height / zoom)
-        packer.fill(gap, Rectangle(area.left, area.top, right, bottom), zoom)
+        reach = min(gap.width, gap.height) / zoom
+        middle = np.array([area.left + min(reach, area.width) / 2, area.top + min(reach, area.height) / 2])
+        turns = int(focus.turns_at(middle))
+        across, down = (gap.height, gap.width) if turns % 2 else (gap.width, gap.height)
+        right = _cut(area.left, area.right, across / zoom)
+        bottom = _cut(area.top, area.bottom, down / zoom)
+        packer.fill(gap, Rectangle(area.left, area.top, right, bottom), zoom, turns)
         beside = Rectangle(max(right - int(_OVERLAP[0] / zoom), area.left + 1), area.top, area.right, bottom)
         below = area._replace(top=max(bottom - int(_OVERLAP[1] / zoom), area.top + 1))
         rest = []

@@ -2,11 +2,13 @@
 
 Each frame's mosaic holds an overview of the whole image, close-ups of known people and of candidates, and a stretch
 of the rolling scan. A candidate is a sighting too weak or too cut off to report; it gets a close-up next frame.
+Tiles are turned by the local up, and a few look sideways for people who lie.
 """
 
 import numpy as np
 
 from hpe_ros.common import boxes
+from hpe_ros.detect import turning
 from hpe_ros.detect.crops import CANDIDATE_SIZES, STILL_SIZES, STREAM_SIZES, add_crops, add_turned_crops
 from hpe_ros.detect.merging import Sightings, best_of_each, in_image
 from hpe_ros.detect.mosaic import Mosaic, MosaicNetwork
@@ -53,10 +55,14 @@ class Search:
         # In a crowd that doesn't fit, the near come first, and the others take turns.
         order = np.argsort(-boxes.sizes(focus.boxes).max(1) * (1 + 5 * np.minimum(focus.unseen_for, 0.5)))
         add_turned_crops(packer, size, focus.turned_boxes, focus.turns)
-        add_crops(packer, self._layout, size, focus.boxes[order], focus.sigmas[order], STREAM_SIZES)
-        add_crops(packer, self._layout, size, self._candidates, _sigmas(self._candidates), CANDIDATE_SIZES)
-        self._scan.add_share(packer, focus.elapsed, focus.horizon)
-        sightings = best_of_each(self._look(image, packer))
+        known, candidates = focus.boxes[order], self._candidates
+        add_crops(packer, self._layout, size, known, focus.sigmas[order], STREAM_SIZES, _turns(known, focus))
+        add_crops(packer, self._layout, size, candidates, _sigmas(candidates), CANDIDATE_SIZES, _turns(candidates, focus))
+        _place(packer, self._sideways.due(focus, focus.elapsed))
+        self._scan.add_share(packer, focus.elapsed, focus)
+        sightings, hints = turning.sift(self._look(image, packer), focus)
+        self._sideways.note(hints, sum(mosaic.width * mosaic.height for mosaic in packer.mosaics))
+        sightings = best_of_each(sightings)
 
         found = sightings.detections
         cut = sightings.is_cut
@@ -75,21 +81,31 @@ class Search:
         self._size = size
         self._layout = Layout.for_stream(*size, self._profile, self._network.fixed_size)
         self._scan = Scan(self._layout, size, smallest_person(self._profile, size[1]))
+        self._sideways = turning.SidewaysLooks(size)
         self._candidates = np.zeros((0, 4))
         self._checked = np.zeros((0, 5))  # boxes, and the seconds left
 
     def _full_search(self, image: np.ndarray, focus: Focus) -> Detections:
-        """A large overview and the whole scan, and then a large close-up of everything that they noticed."""
+        """Large overviews and the whole scan, and then a large close-up of everything that they noticed."""
         layout = Layout.for_still(self._still_size, self._size)
         packer = Packer(layout)
-        Scan(layout, self._size, smallest_person(self._profile, self._size[1])).add_all(packer, focus.horizon)
-        first = best_of_each(self._look(image, packer))
+        _place(packer, turning.upright_overviews(focus, self._size, layout.overview_zoom))
+        _place(packer, turning.glances(focus, self._size))
+        Scan(layout, self._size, smallest_person(self._profile, self._size[1])).add_all(packer, focus)
+        first, hints = turning.sift(self._look(image, packer), focus)
+        first = best_of_each(first)
 
         layout = Layout.for_still(self._still_size, None)
         packer = Packer(layout)
         corners = _completed(first[np.flatnonzero(first.sizes < 0.8 * STILL_SIZES[-1])[:_MOST_STILL_CROPS]])
-        add_crops(packer, layout, self._size, corners, 0.3 * _sigmas(corners), STILL_SIZES)
-        sightings = best_of_each(Sightings.joined([first, self._look(image, packer)])) if packer.mosaics else first
+        add_crops(packer, layout, self._size, corners, 0.3 * _sigmas(corners), STILL_SIZES, _turns(corners, focus))
+        for hint in hints:
+            _place(packer, turning.close_ups(hint, focus, self._size))
+        sightings = first
+        if packer.mosaics:
+            sightings, hints = turning.sift(Sightings.joined([first, self._look(image, packer)]), focus)
+            sightings = best_of_each(sightings)
+        self._sideways.note(hints, 0)
         return sightings.detections[~sightings.is_cut]
 
     def _look(self, image: np.ndarray, packer: Packer) -> Sightings:
@@ -112,6 +128,15 @@ class Search:
             self._candidates = candidates[unchecked | (sightings.detections.scores >= min_score)][:_MOST_CANDIDATES]
             waits = np.full((len(self._candidates), 1), _CANDIDATE_SECONDS)
             self._checked = np.concatenate([self._checked, np.concatenate([self._candidates, waits], 1)])
+
+
+def _place(packer: Packer, looks: list[turning.Look]) -> None:
+    for look in looks:
+        packer.place(*look)
+
+
+def _turns(corners: np.ndarray, focus: Focus) -> np.ndarray:
+    return focus.turns_at(boxes.centres(corners))
 
 
 def _completed(sightings: Sightings) -> np.ndarray:

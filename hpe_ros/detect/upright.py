@@ -10,12 +10,16 @@ from hpe_ros.focus import Focus, Horizon
 from hpe_ros.frame import Detections, Frame
 
 _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_LEAN_GRID = (np.mgrid[:16, :16][::-1].transpose(1, 2, 0) + 0.5) / 16  # as shares of the width and the height
+_LEAST_LEAN = 0.6  # quarter turns; networks cope with less
 
 
 def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections:
     """Runs the detector on the upright image. `focus` and the result are in pixels of the image as it came."""
     assert frame.image is not None
     turns = frame.turns_to_upright
+    upright = frame.upright_camera
+    focus = replace(focus, leans=_leans(frame, turns), image_size=(upright.width, upright.height))
     if not turns:
         return detector.detect(frame.image, replace(focus, horizon=_horizon(frame)))
     image = turned_image(frame.image, turns)
@@ -49,6 +53,19 @@ def turned_points(points: np.ndarray, turns: int, width: int, height: int) -> np
 def turned_boxes(boxes: np.ndarray, turns: int, width: int, height: int) -> np.ndarray:
     """As `turned_points`, for boxes (N, 4)."""
     return np.sort(turned_points(boxes.reshape(-1, 2, 2), turns, width, height), 1).reshape(-1, 4)
+
+
+def _leans(frame: Frame, turns: int) -> np.ndarray | None:
+    """`Focus.leans` for the image after its `turns`, from where a step upward moves each pixel."""
+    if frame.up is None:
+        return None
+    camera = frame.camera
+    pixels = _LEAN_GRID * (camera.width, camera.height)
+    rays = camera.rays(pixels)
+    steps = camera.project(rays + 0.01 * frame.up @ frame.viewpoint.rotation) - camera.project(rays)
+    leans = np.arctan2(-steps[..., 0], -steps[..., 1]) / (np.pi / 2)
+    leans = np.rot90((leans - turns + 2) % 4 - 2, -turns)
+    return leans if abs(leans).max() > _LEAST_LEAN else None
 
 
 def _horizon(frame: Frame) -> Horizon | None:

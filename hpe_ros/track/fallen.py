@@ -12,6 +12,8 @@ from hpe_ros.track.forecast import ForecastState
 
 _MOST_TURNED_PEOPLE = 3  # in one frame; each costs a large close-up or two
 _LEANING_ASPECT = 0.5  # a narrower box is a walker's, wherever their half-hidden joints point
+_LYING_ASPECT = 1.5
+_STEEPEST_SINE = 0.8  # of the angle at which the camera looks down on someone
 _MISSED_FRAMES = 1.5  # unseen for more than this many frame times, a person was missed in the last frame
 _SEARCH_REACH = 0.5  # to each side, in spans
 _BOX_REACH = 0.6  # or in sides of the box
@@ -37,16 +39,26 @@ def note_sighting(state: FallenState, colours: np.ndarray) -> None:
     state.span = np.maximum(boxes.sizes(state.box).max(1), state.span * state.is_down)
 
 
+def outlines(corners: np.ndarray, frame: Frame, up: np.ndarray) -> np.ndarray:
+    """(N,) each box's extent across the local up over that along it. 0 from above, where that says nothing."""
+    camera, up = frame.camera, up @ frame.viewpoint.rotation
+    rays = camera.rays(boxes.centres(corners))
+    steps = abs(camera.project(rays + 0.01 * up) - camera.project(rays))
+    ratios = boxes.aspect_ratios(corners)
+    return np.where(steps[:, 0] > steps[:, 1], 1 / (ratios + 1e-9), ratios) * (abs(rays @ up) < _STEEPEST_SINE)
+
+
 def turned_looks(state: FallenState, due: np.ndarray, elapsed: float, upright: int) -> tuple[np.ndarray, np.ndarray]:
     """Regions (M, 4) to look at again, and the clockwise quarter turns (M,) that may set the person in each upright.
 
     The turns come on top of the `upright` ones that the whole image gets.
     """
-    wide = boxes.aspect_ratios(state.expected_box, sideways=upright % 2 == 1) > _LEANING_ASPECT
+    aspect_ratios = boxes.aspect_ratios(state.expected_box, sideways=upright % 2 == 1)
+    wide = aspect_ratios > _LEANING_ASPECT
     if not (wide | state.fallen).any():
         return np.zeros((0, 4)), np.zeros(0, int)
     spine_turns = _spine_turns(state, upright) * (wide | state.fallen)
-    down = state.fallen | (state.is_down & wide)
+    down = state.fallen | (state.is_down & wide) | (aspect_ratios > _LYING_ASPECT)
     regions: list[np.ndarray] = []
     turns: list[int] = []
     for row in np.flatnonzero((down | (spine_turns > 0)) & due)[:_MOST_TURNED_PEOPLE]:

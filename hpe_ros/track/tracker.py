@@ -104,8 +104,7 @@ class Tracker:
             appearance.remember(shown, looks, detections.boxes, shown.time_since_seen)
             existence.note_sighting(shown)
             fallen.note_sighting(shown, looks.colours)
-        aspect_ratios = boxes.aspect_ratios(detections.boxes, frame.viewpoint.is_on_its_side(self._up(frame)))
-        tracks = self.table.tracks(seen, aspect_ratios)
+        tracks = self.table.tracks(seen, fallen.outlines(detections.boxes, frame, self._up(frame)))
         return Matched(**vars(tracks), detections=detections, elapsed=self._elapsed, expired_ids=self._expired_ids)
 
     def correct(self, matched: Matched, located: Located, frame: Frame) -> Motion:
