@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -39,6 +40,20 @@ _SAME_REGION = 0.35  # the distance between two regions' centres, in radii
 _TILE_LEVELS = {"near": (1, 0.55), "far": (1, 0.55, 0.3)}  # as shares of the image's shorter side
 _TILES_A_FRAME = 3  # more find a newcomer sooner, and each costs a run of the finder
 _MOST_PEOPLE = 12  # each costs a run of the network
+_QUARTER_TURN = np.array([[0, 1], [-1, 0]])  # from a tile that was turned clockwise, back to the image
+
+
+class _Square(NamedTuple):
+    """A tile of the image, in its pixels."""
+
+    left: float
+    top: float
+    side: float
+    turns: int = 0  # clockwise quarter turns
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.array([self.left, self.top]) + self.side / 2
 
 
 class BlazePose:
@@ -51,25 +66,26 @@ class BlazePose:
         self.description = f"blazepose on OpenVINO ({self._finder.precision} and f32)"
         self._levels = _TILE_LEVELS[settings.profile]
         self._regions: list[np.ndarray] = []
-        self._tiles: Iterator[tuple[float, float, float]] = iter(())
+        self._tiles: Iterator[_Square] = iter(())
 
     def warm_up(self, width: int, height: int) -> None:
         blank = np.zeros((_CROP_SIDE, _CROP_SIDE, 3), np.uint8)
-        self._find(blank, 0, 0, _CROP_SIDE)
+        self._find(blank, _Square(0, 0, _CROP_SIDE))
         self._follow(blank, np.array([(128.0, 128.0), (128.0, 30.0)]))
 
     def detect(self, image: np.ndarray, focus: Focus) -> Detections:
         height, width = image.shape[:2]
-        tiles = [(0.0, 0.0, float(max(width, height)))]
+        tiles = [_Square(0, 0, max(width, height))]
         if focus.elapsed is None:
             closer = _tiles(width, height, self._levels)
+            closer = [tile._replace(turns=int(focus.turns_at(tile.centre))) for tile in closer]
             self._regions, self._tiles = [], itertools.cycle(closer)
             tiles += closer
         else:
             tiles += itertools.islice(self._tiles, _TILES_A_FRAME)
         people = [person for region in self._regions if (person := self._follow(image, region))]
         tried = [region for _, region in people]
-        for _, region in sorted((hit for tile in tiles for hit in self._find(image, *tile)), key=lambda hit: -hit[0]):
+        for _, region in sorted((hit for tile in tiles for hit in self._find(image, tile)), key=lambda hit: -hit[0]):
             if len(people) < _MOST_PEOPLE and not any(_alike(region, other) for other in tried):
                 tried.append(region)
                 # The finder's region is rough, so the first landmarks only serve to place a better crop.
@@ -83,14 +99,15 @@ class BlazePose:
         self._regions = [region for (_, region), keep in zip(people, kept, strict=True) if keep]
         return found[kept]
 
-    def _find(self, image: np.ndarray, left: float, top: float, side: float) -> list[tuple[float, np.ndarray]]:
+    def _find(self, image: np.ndarray, square: _Square) -> list[tuple[float, np.ndarray]]:
         """The score and the region of each hit in one square of the image."""
-        step = side / _TILE_SIDE
-        tile = _sample(image, np.array([[step, 0, left], [0, step, top]]), _TILE_SIDE) * 2 - 1
+        axes = np.linalg.matrix_power(_QUARTER_TURN, square.turns) * square.side / _TILE_SIDE
+        origin = square.centre - axes.sum(1) * _TILE_SIDE / 2
+        tile = _sample(image, np.c_[axes, origin], _TILE_SIDE) * 2 - 1
         values, logits = sorted(self._finder.run(tile), key=lambda output: -output.shape[-1])
         scores = expit(logits[0, :, 0])
         hits = np.flatnonzero(scores > _TILE_SCORE)
-        regions = (values[0, hits, 4:8].reshape(-1, 2, 2) + _ANCHORS[hits, None]) * step + (left, top)
+        regions = (values[0, hits, 4:8].reshape(-1, 2, 2) + _ANCHORS[hits, None]) @ axes.T + origin
         return list(zip(scores[hits].tolist(), regions, strict=True))
 
     def _follow(self, image: np.ndarray, region: np.ndarray) -> tuple[Detections, np.ndarray] | None:
@@ -121,15 +138,15 @@ def _sample(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
     return cv2.cvtColor(square, cv2.COLOR_BGR2RGB)[None] * np.float32(1 / 255)
 
 
-def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[tuple[float, float, float]]:
-    """Left, top and side of squares that overlap by a third."""
+def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[_Square]:
+    """Squares that overlap by a third."""
     tiles = []
     for share in levels:
         side = max(share * min(width, height), max(width, height) / 12)
         lefts, tops = (
             np.linspace(0, end - side, max(math.ceil(1.5 * (end - side) / side), 0) + 1) for end in (width, height)
         )
-        tiles += [(left, top, side) for top in tops for left in lefts]
+        tiles += [_Square(left, top, side) for top in tops for left in lefts]
     return tiles
 
 

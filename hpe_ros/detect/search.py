@@ -57,7 +57,9 @@ class Search:
         add_turned_crops(packer, size, focus.turned_boxes, focus.turns)
         known, candidates = focus.boxes[order], self._candidates
         add_crops(packer, self._layout, size, known, focus.sigmas[order], STREAM_SIZES, _turns(known, focus))
-        add_crops(packer, self._layout, size, candidates, _sigmas(candidates), CANDIDATE_SIZES, _turns(candidates, focus))
+        add_crops(
+            packer, self._layout, size, candidates, _sigmas(candidates), CANDIDATE_SIZES, _turns(candidates, focus)
+        )
         _place(packer, self._sideways.due(focus, focus.elapsed))
         self._scan.add_share(packer, focus.elapsed, focus)
         sightings, hints = turning.sift(self._look(image, packer), focus)

@@ -40,7 +40,14 @@ _TUMBLE_COST = _NEW_PERSON_COST - 0.2  # the last resort before a new id
 _TUMBLE_OVERLAP = 0.2  # IoU with the last box
 _TUMBLE_REACH = 0.5  # in spans, and one more for each second unseen
 _JUST_LOST_SECONDS = 0.3
+_JUST_LOST_FRAMES = 1.5  # or this many frame times
 _TUMBLE_SECONDS = 1.0
+_LYING_SHAPE = 1.5  # width over height; someone who appears so where another has vanished is that person
+_SUNK_SHARE = 0.2  # of the span, by which the top of someone who crumples has come down,
+_WIDENING = 1.4  # and the factor on their width over height
+_TOUCHING = 0.1  # IoU
+_SCRAP_SHARE = 0.2  # of the span
+_FAINT_SCORE = 0.33  # bare floors score lower
 _HELPER_COST = 6.0  # someone upright, where a fallen person still seems to lie, is someone else
 _HELPER_SECONDS = 0.5  # that the fallen person must have been unseen
 _UPRIGHT_SHAPE = 1.5  # height over width
@@ -65,8 +72,12 @@ def match(
     seen: np.ndarray,
     looks: appearance.Appearance,
     weak: np.ndarray,
+    elapsed: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of paired tracks and detections. `seen` (N, 17) are the joints that show, and `weak` is (N,)."""
+    """The rows of paired tracks and detections. `seen` (N, 17) are the joints that show, and `weak` is (N,).
+
+    `elapsed` is the seconds since the last frame.
+    """
     confirmed = state.confirmed[:, None]
     costs = _geometry_costs(state, detections, seen)
     colour_distance, compared = appearance.distances(state, looks)
@@ -78,27 +89,47 @@ def match(
     # A tumble or a leap defeats the prediction. If nothing else claims them, the same place or clothes will do.
     iou = boxes.overlaps(state.box, detections.boxes)
     same_clothes = (compared > _SAME_CLOTHES_SHARE) & (colour_distance < _SAME_CLOTHES)
-    tumbled = _could_have_tumbled(state, detections, iou, same_clothes) & confirmed & ~weak
+    tumbled = _could_have_tumbled(state, detections, iou, same_clothes, weak, elapsed)
+    defeated = tumbled & (costs > _TUMBLE_COST - iou)
     costs = np.where(tumbled, np.minimum(costs, _TUMBLE_COST - iou), costs)
 
     lying_there = state.fallen & (state.time_since_seen > _HELPER_SECONDS) & (state.absence == 0)
     if lying_there.any():
         width, height = boxes.sizes(detections.boxes).T
         costs += _HELPER_COST * lying_there[:, None] * (height > _UPRIGHT_SHAPE * width)
-    return hungarian(costs, _NEW_PERSON_COST)
+    rows, found = hungarian(costs, _NEW_PERSON_COST)
+    widened = boxes.aspect_ratios(detections.boxes[found]) > boxes.aspect_ratios(state.box[rows])
+    state.tumbled = False
+    state.tumbled[rows] = defeated[rows, found] & widened
+    return rows, found
 
 
 def _could_have_tumbled(
-    state: AssociationState, detections: Detections, iou: np.ndarray, same_clothes: np.ndarray
+    state: AssociationState,
+    detections: Detections,
+    iou: np.ndarray,
+    same_clothes: np.ndarray,
+    weak: np.ndarray,
+    elapsed: float,
 ) -> np.ndarray:
     unseen_for, down = state.time_since_seen[:, None], state.is_down[:, None]
     reach = state.span[:, None] * (_TUMBLE_REACH + np.minimum(unseen_for, _TUMBLE_SECONDS))
     near = length(boxes.centres(state.box)[:, None] - boxes.centres(detections.boxes)) < reach
     width, height = boxes.sizes(detections.boxes).T
-    in_the_same_place = (iou > _TUMBLE_OVERLAP) & (down | (unseen_for < _JUST_LOST_SECONDS))
+    just_lost = unseen_for < max(_JUST_LOST_SECONDS, _JUST_LOST_FRAMES * elapsed)
+    in_the_same_place = (iou > _TUMBLE_OVERLAP) & (down | just_lost)
     in_the_same_clothes = near & same_clothes & (unseen_for < _TUMBLE_SECONDS)
-    now_lying = near & down & (width > height)
-    return in_the_same_place | in_the_same_clothes | now_lying
+    now_lying = near & np.where(down, width > height, (width > _LYING_SHAPE * height) & (iou > _TOUCHING))
+    # At a low frame rate, a fall can be over before a track is confirmed.
+    established = state.confirmed | (state.last_seen + state.time_since_seen - state.first_seen > _JUST_LOST_SECONDS)
+    has_sunk = detections.boxes[:, 1] > state.box[:, 1:2] + _SUNK_SHARE * state.span[:, None]
+    has_widened = width > _WIDENING * boxes.aspect_ratios(state.box)[:, None] * height
+    crumpled = has_sunk & has_widened & (unseen_for < _TUMBLE_SECONDS)
+    # Networks are unsure of people who are down, so there a weak sighting will do.
+    went_down = (now_lying | crumpled) & (iou > _TOUCHING) & (detections.scores > _FAINT_SCORE)
+    is_no_scrap = np.maximum(width, height) > _SCRAP_SHARE * state.span[:, None]
+    is_sure = (in_the_same_place | in_the_same_clothes | now_lying) & ~weak
+    return established[:, None] & is_no_scrap & (is_sure | went_down)
 
 
 def _geometry_costs(state: AssociationState, detections: Detections, seen: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Keeps hold of people on the floor, whom detectors often lose."""
 
+import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from hpe_ros.common import boxes
 from hpe_ros.common.geometry import length
@@ -17,8 +19,15 @@ _STEEPEST_SINE = 0.8  # of the angle at which the camera looks down on someone
 _MISSED_FRAMES = 1.5  # unseen for more than this many frame times, a person was missed in the last frame
 _SEARCH_REACH = 0.5  # to each side, in spans
 _BOX_REACH = 0.6  # or in sides of the box
+_TUMBLE_DIFFUSION = 0.5**2  # m^2/s; higher follows a fall sooner, with more noise
 _SAME_HEAP = 0.7  # of the smaller box
-_CHANGED_COLOUR = 0.35  # in log-opponent units
+_SETTLING_SECONDS = 1.5  # after the alarm, in which a body comes to rest, and nobody gets up unseen
+_DOWN_ASPECT = 1.15  # a narrower box is from the way down
+_SPRAWL = 0.7  # in spans, to each side of such a box
+_CELLS = 14  # along each side of a place
+_SAME_COLOUR = 0.35  # in log-opponent units
+_LEAST_BODY_AREA = 0.04  # in square spans: about a third of a body
+_GONE_SHARES = (0.06, 0.15)  # the limits on that, as a share of the place; lower takes noise for leaving
 _MOST_COVERED = 0.3  # of their box by other people, for their place to be in plain view
 _ABSENCE_SECONDS = 8.0  # that the place must look different, for someone to have left it
 _BLIND_PACE = 0.02  # at which absence grows when there is no image to tell by
@@ -27,16 +36,25 @@ _CLOCKWISE, _UPSIDE_DOWN, _ANTICLOCKWISE = 1, 2, 3  # quarter turns
 
 
 class FallenState(ForecastState):
-    last_colours = Column(float, appearance.PARTS, 3)
+    place_colours = Column(float, _CELLS**2, 3)
+    tumbled = Column(bool)  # this frame's sighting defeated the prediction, and is wider than the last
+    fallen_for = Column(float)  # seconds
     absence = Column(float)  # seconds for which their place has looked different
     span = Column(float)  # the box's longer side in pixels; while someone is down, the longest that it has been
 
 
-def note_sighting(state: FallenState, colours: np.ndarray) -> None:
-    state.last_colours = colours
+def note_sighting(state: FallenState) -> None:
     state.absence = 0
     # Of someone who is falling, a network often finds just a scrap. The rest of them is no smaller for that.
     state.span = np.maximum(boxes.sizes(state.box).max(1), state.span * state.is_down)
+
+
+def loosen(state: FallenState) -> None:
+    """Lets the motion filter follow those who tumble. It knows walkers, and would take a fall for outliers."""
+    tumbling = state.tumbled | (state.is_down & ~state.fallen)
+    if tumbling.any():
+        variances = _TUMBLE_DIFFUSION * np.minimum(state.time_since_seen, 1) * tumbling
+        state.covariances[..., motion.POSITION, motion.POSITION] += variances[:, None, None, None] * np.eye(3)
 
 
 def outlines(corners: np.ndarray, frame: Frame, up: np.ndarray) -> np.ndarray:
@@ -83,19 +101,29 @@ def repeats(corners: np.ndarray, down: np.ndarray) -> np.ndarray:
     return np.asarray(boxes.overlap_by(corners, down, _SAME_HEAP).any(1))
 
 
-def watch_place(unseen: FallenState, frame: Frame, elapsed: float, others: np.ndarray) -> None:
-    """Gathers evidence that fallen people have left: their place is in plain view, and looks different.
+def watch_places(state: FallenState, count: int, frame: Frame, elapsed: float) -> None:
+    """Gathers evidence that fallen people have left: their place is in plain view, and colours have gone from it.
 
-    `others` are the boxes of the people who are seen.
+    The first `count` tracks are seen. The last sighting may be from mid-fall, so a place's colours are taken until
+    the body has come to rest.
     """
-    if frame.image is None:
-        unseen.absence += _BLIND_PACE * elapsed
-        return
-    colours = appearance.describe(frame.image, unseen.expected_pixels, unseen.seen).colours
-    changed = np.median(length(colours - unseen.last_colours), 1) > _CHANGED_COLOUR
-    covered = boxes.shared_areas(unseen.expected_box, others).sum(1)
-    plain_view = unseen.in_view & (covered < _MOST_COVERED * boxes.areas(unseen.expected_box))
-    unseen.absence = np.maximum(unseen.absence + min(elapsed, 1) * plain_view * np.where(changed, 1, -1), 0)
+    state.fallen_for = (state.fallen_for + min(elapsed, 1)) * state.fallen
+    for row in np.flatnonzero(state.fallen).tolist():
+        is_seen = row < count
+        if frame.image is None:
+            state.absence[row] += 0 if is_seen else _BLIND_PACE * elapsed
+            continue
+        box = state.box[row] if is_seen else state.expected_box[row]
+        place = _place(box, state.span[row], frame)
+        if boxes.sizes(place).min() < 1 or not (is_seen or state.in_view[row]):
+            continue
+        colours = _colours(frame.image, place)
+        if is_seen or state.fallen_for[row] < _SETTLING_SECONDS or not state.place_colours[row].any():
+            state.place_colours[row] = colours
+        elif boxes.shared_areas(box[None], state.box[:count]).sum() < _MOST_COVERED * boxes.areas(box):
+            enough = np.clip(_LEAST_BODY_AREA * state.span[row] ** 2 / boxes.areas(place), *_GONE_SHARES)
+            has_changed = _share_gone(state.place_colours[row], colours) > enough
+            state.absence[row] = max(state.absence[row] + min(elapsed, 1) * (1 if has_changed else -1), 0)
 
 
 def have_left(state: FallenState, camera: np.ndarray) -> np.ndarray:
@@ -111,3 +139,24 @@ def _spine_turns(state: FallenState, upright: int) -> np.ndarray:
     turns = np.round(np.arctan2(-spines[:, 0], -spines[:, 1]) / (np.pi / 2)).astype(int)
     shows = state.seen[:, HIPS].any(1) & state.seen[:, SHOULDERS].any(1)
     return (turns - upright) % 4 * shows
+
+
+def _place(box: np.ndarray, span: float, frame: Frame) -> np.ndarray:
+    """(4,) whole pixels, where the body lies. Someone last seen on the way down may lie to any side."""
+    if boxes.aspect_ratios(box[None], sideways=frame.turns_to_upright % 2 == 1)[0] < _DOWN_ASPECT:
+        box = np.concatenate([boxes.centres(box) - _SPRAWL * span, boxes.centres(box) + _SPRAWL * span])
+    return box.clip(0, (frame.camera.width, frame.camera.height) * 2).astype(int)
+
+
+def _colours(image: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """(cells, 3) log-opponent colours, less the whole image's, so that a change of light changes little."""
+    left, top, right, bottom = place
+    cells = cv2.resize(image[top:bottom, left:right], (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
+    sample = image[:: max(len(image) // _CELLS, 1), :: max(image.shape[1] // _CELLS, 1)]
+    return np.asarray(appearance.log_opponent(cells).reshape(-1, 3) - appearance.log_opponent(sample).mean((0, 1)))
+
+
+def _share_gone(before: np.ndarray, now: np.ndarray) -> float:
+    """One less the histogram intersection, by kernel densities. Someone who only shifts or rolls over loses none."""
+    densities = [np.exp(-cdist(before, cells, "sqeuclidean") / _SAME_COLOUR**2).sum(1) for cells in (before, now)]
+    return float(np.maximum(1 - densities[1] / densities[0], 0).mean())

@@ -88,7 +88,7 @@ class Tracker:
         detections, seen = self._usable(detections, frame)
         looks = appearance.describe(frame.image, detections.keypoints, seen)
         weak = detections.scores < self.settings.min_score
-        matched, found = association.match(rows, detections, seen, looks, weak)
+        matched, found = association.match(rows, detections, seen, looks, weak, self._elapsed)
         new = ~weak
         new[found] = False
         if new.any():
@@ -103,7 +103,7 @@ class Tracker:
             looks = appearance.Appearance(looks.colours[order], looks.shown[order])
             appearance.remember(shown, looks, detections.boxes, shown.time_since_seen)
             existence.note_sighting(shown)
-            fallen.note_sighting(shown, looks.colours)
+            fallen.note_sighting(shown)
         tracks = self.table.tracks(seen, fallen.outlines(detections.boxes, frame, self._up(frame)))
         return Matched(**vars(tracks), detections=detections, elapsed=self._elapsed, expired_ids=self._expired_ids)
 
@@ -116,6 +116,7 @@ class Tracker:
             motion.rescale(shown, camera.translation, located.rescaled)
             if matched.is_new.any():
                 motion.start(shown[matched.is_new.argmax() :], positions[matched.is_new])  # the new ones come last
+            fallen.loosen(shown)
             noise = ray_covariances(located.offsets, located.side_sigmas, located.range_sigmas)
             motion.update(shown, positions, noise, unit(located.offsets) * located.drift_sigmas[:, None])
         means, covariances = motion.estimate(rows)
@@ -148,9 +149,9 @@ class Tracker:
             may_coast = unseen.in_view & existence.may_coast(unseen, self.settings.coast_time) & ~left[count:]
             coasting = unseen.is_kept | may_coast
             reported = np.concatenate([reported, count + np.flatnonzero(coasting)])[: self.settings.max_people]
-            if unseen.fallen.any():
-                fallen.watch_place(unseen, frame, self._elapsed, rows.box[:count])
-                unwanted |= fallen.have_left(rows, frame.viewpoint.translation)
+        if rows.fallen.any() or rows.fallen_for.any():
+            fallen.watch_places(rows, count, frame, self._elapsed)
+            unwanted |= fallen.have_left(rows, frame.viewpoint.translation)
         reported = reported[np.argsort(rows.id[reported])]
         people = as_people(rows, matched, moving, bodies, behaviour)[reported]
         if len(people) > count:

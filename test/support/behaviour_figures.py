@@ -125,7 +125,17 @@ def street_path_figures(data):
     return dict(zip(("path_m", "constant_velocity_m"), np.mean(misses, 0), strict=True))
 
 
-def fall_figures(data, every=1, mirrored=False):
+def fall_clip(data, name, rate):
+    """The pictures of a clip in falls/, at about this rate."""
+    frames = open_source(str(data / f"falls/{name}.mp4"), SourceSettings(), print).frames
+    return [frame.image for frame in _thinned(frames, rate)]
+
+
+def _thinned(frames, rate):
+    return (next(group) for _, group in itertools.groupby(frames, lambda frame: int(frame.stamp * rate + 1e-3)))
+
+
+def fall_figures(data, rate=30.0, mirrored=False):
     """For each clip: the seconds from the labelled start to the alarm (or its time, where there is no fall), and
     whether someone fallen is still reported in the last frame."""
     pipeline, figures = Pipeline(Settings(str(data / "models/yolo11n-pose.onnx"))), {}
@@ -135,7 +145,7 @@ def fall_figures(data, every=1, mirrored=False):
             source = open_source(str(data / "falls" / row["file"]), SourceSettings(), print)
             frames = [
                 pipeline.step(replace(frame, image=cv2.flip(frame.image, 1)) if mirrored else frame)
-                for frame in itertools.islice(source.frames, 0, None, every)
+                for frame in _thinned(source.frames, rate)
             ]
             alarm = next((people.scene.stamp for people in frames if people.fallen.any()), None)
             delay = alarm and round(alarm - (float(start[1]) if start else 0), 2)
@@ -144,8 +154,8 @@ def fall_figures(data, every=1, mirrored=False):
 
 
 def varied_fall_figures(data):
-    """The same clips mirrored, and at a half and a third of their rate: one run of each can be luck."""
-    runs = [fall_figures(data, every, mirrored) for every in (1, 2, 3) for mirrored in (False, True)]
+    """The same clips mirrored, and at low rates: one run of each can be luck."""
+    runs = [fall_figures(data, rate, mirrored) for rate in (5, 3, 2) for mirrored in (False, True)]
     return {name: [run[name]["delay"] for run in runs] for name in runs[0]}
 
 
