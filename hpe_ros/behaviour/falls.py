@@ -28,6 +28,7 @@ _CHAIR_CHEST = 0.72  # metres: a descent that starts lower, from sitting on the 
 _PAUSE_SECONDS = 1.2  # someone who rests this long on the way down is in control,
 _SEATED_PAUSE_SECONDS = 0.4  # or this long at the height of a chair
 _SEATED_UPRIGHTNESS = 0.8  # a cosine
+_SEATED_DROP = 0.65  # metres; sitting down on a chair lowers the chest by less
 _STANDING_ASPECT = 0.45  # in a narrower outline, a body that folds is only the lifter's guess at hidden legs
 _LONGEST_STEP_SECONDS = 1 / LOWEST_RATE  # the most that one sighting counts for
 _LOST_WHILE_DROPPING_SECONDS = 0.35  # the most that the rest of such a descent is taken to have lasted
@@ -78,7 +79,7 @@ class _FallMeasures:
 
 
 _DROPPED = Rule(Ramp("drop", 0.25, 0.4))
-_FROM_STANDING = Rule(Ramp("plunge", 0.24, 0.36), Ramp("start_height", 1.0, 1.1))
+_FROM_STANDING = Rule(Ramp("plunge", 0.18, 0.3), Ramp("start_height", 1.0, 1.1))
 # A shorter way down leaves less excess. But the hips of someone who reclines on a sofa stay where they are.
 _OFF_A_SEAT = Rule(Ramp("plunge", 0.08, 0.16), Ramp("start_height", 1.2, 1.1), Ramp("hip_drop", 0.1, 0.2))
 _LYING = Rule(Ramp("uprightness", 0.7, 0.5), Ramp("chest_height", 0.6, 0.45))
@@ -152,7 +153,7 @@ def _follow_speed(state: FallState, intervals: np.ndarray, sunk: np.ndarray, mea
     state.could_fall = is_high | state.excesses.any(1)
 
     excess, steps = state.excesses.max(1), np.minimum(intervals, _LONGEST_STEP_SECONDS)
-    is_seated = is_high & (measures.uprightness > _SEATED_UPRIGHTNESS)
+    is_seated = is_high & (measures.uprightness > _SEATED_UPRIGHTNESS) & (state.drop < _SEATED_DROP)
     is_resting = (excess < _SINKING) & (state.fall_confidence < _OFF)
     state.plunge_age = (state.plunge_age + steps) * is_resting
     is_recent = state.plunge_age < np.where(is_seated, _SEATED_PAUSE_SECONDS, _PAUSE_SECONDS)

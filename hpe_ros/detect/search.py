@@ -92,8 +92,8 @@ class Search:
         layout = Layout.for_still(self._still_size, self._size)
         packer = Packer(layout)
         _place(packer, turning.upright_overviews(focus, self._size, layout.overview_zoom))
-        _place(packer, turning.glances(focus, self._size))
         Scan(layout, self._size, smallest_person(self._profile, self._size[1])).add_all(packer, focus)
+        _place(packer, turning.glances(focus, self._size))
         first, hints = turning.sift(self._look(image, packer), focus)
         first = best_of_each(first)
 

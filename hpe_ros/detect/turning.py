@@ -26,11 +26,12 @@ _VOUCHING_SCORE = 0.2
 _BED_HEIGHT = 1.0  # metres: the highest that someone lies
 _SLOPE_SINE = 0.09  # by which the floor may rise
 
-_PIXEL_SHARE = 0.1  # of a stream's mosaics; more finds someone lying sooner at low frame rates
+_PIXEL_SHARE = 0.08  # of a stream's mosaics; more finds someone lying sooner at low frame rates
 _MOST_SAVED_PIXELS = 150_000
 _GLANCE_SECONDS = 0.3  # the least between two glances
 _LOOK_SIDE = 256  # mosaic pixels for a look's longer side
 _MOST_ZOOM = 2.0
+_LARGE_SHARE = 0.3  # of the image's longer side
 _HINT_MARGIN = 0.1  # of the box's longer side
 _HINT_SECONDS = 1.0  # for which a hint waits for its turn
 _CHECKED_SECONDS = 1.2  # for which a hint is not followed up again
@@ -74,13 +75,14 @@ def glances(focus: Focus, size: tuple[int, int], side: int = _LOOK_SIDE) -> list
 
 
 def close_ups(hint: Hint, focus: Focus, size: tuple[int, int]) -> list[Look]:
-    """To either side, and upright."""
+    """To either side. A large hint also upright, since the close-up of a candidate would be too small for it."""
     box = hint.box
     margin = _HINT_MARGIN * boxes.sizes(box).max() + 1
     area = Rectangle(*(box + margin * np.array([-1, -1, 1, 1])).clip(0, size * 2).astype(int).tolist())
     zoom = min(_LOOK_SIDE / max(area.width, area.height), _MOST_ZOOM)
     upright = int(focus.turns_at(boxes.centres(box)))
-    return [Look(area, zoom, (upright + turns) % 4) for turns in (*_SIDEWAYS, 0)]
+    is_large = boxes.sizes(box).max() > _LARGE_SHARE * max(size)
+    return [Look(area, zoom, (upright + turns) % 4) for turns in ((*_SIDEWAYS, 0) if is_large else _SIDEWAYS)]
 
 
 def sift(sightings: Sightings, focus: Focus) -> tuple[Sightings, list[Hint]]:
@@ -167,7 +169,7 @@ class SidewaysLooks:
 
 
 def _hints(sightings: Sightings) -> list[Hint]:
-    """The best few places. Tiles cut someone who lies into pieces, so a place takes in the sightings that it overlaps."""
+    """The best few places. Tiles cut someone who lies into pieces, so a place takes in what it overlaps."""
     scores, corners = sightings.detections.scores, sightings.detections.boxes
     grown = corners + sightings.cut * np.tile(boxes.sizes(corners), 2) * _CUT_GROWTH * (-1, -1, 1, 1)
     together = boxes.overlap_by(corners, corners, _SAME_PLACE)

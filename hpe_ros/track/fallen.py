@@ -25,6 +25,7 @@ _SETTLING_SECONDS = 1.5  # after the alarm, in which a body comes to rest, and n
 _DOWN_ASPECT = 1.15  # a narrower box is from the way down
 _SPRAWL = 0.7  # in spans, to each side of such a box
 _CELLS = 14  # along each side of a place
+_GREY = 100.0  # the level that an image's mean is brought to
 _SAME_COLOUR = 0.35  # in log-opponent units
 _LEAST_BODY_AREA = 0.04  # in square spans: about a third of a body
 _GONE_SHARES = (0.06, 0.15)  # the limits on that, as a share of the place; lower takes noise for leaving
@@ -149,11 +150,12 @@ def _place(box: np.ndarray, span: float, frame: Frame) -> np.ndarray:
 
 
 def _colours(image: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """(cells, 3) log-opponent colours, less the whole image's, so that a change of light changes little."""
+    """(cells, 3) log-opponent colours, balanced by the grey-world rule, so that a change of light changes little."""
     left, top, right, bottom = place
     cells = cv2.resize(image[top:bottom, left:right], (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
     sample = image[:: max(len(image) // _CELLS, 1), :: max(image.shape[1] // _CELLS, 1)]
-    return np.asarray(appearance.log_opponent(cells).reshape(-1, 3) - appearance.log_opponent(sample).mean((0, 1)))
+    balanced = cells * (_GREY / (sample.mean((0, 1)) + 1))
+    return appearance.log_opponent(balanced.clip(0, 255).astype(np.uint8)).reshape(-1, 3)
 
 
 def _share_gone(before: np.ndarray, now: np.ndarray) -> float:
