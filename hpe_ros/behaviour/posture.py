@@ -16,6 +16,7 @@ _HIDDEN_LEGS = 0.5  # the share of the confidence that is left when the posture 
 _LYING = Rule(Ramp("uprightness", 0.65, 0.4), Ramp("hip_height", 0.55, 0.35), Ramp("chest_height", 0.65, 0.45))
 # Along the line of sight, networks draw someone lying as sitting or standing. But they are wide, and show no face.
 _LYING_END_ON = Rule(Ramp("aspect_ratio", 1.15, 1.4), Ramp("face_shown", 1, 0))
+_FLAT = Rule(Ramp("aspect_ratio", 1.35, 1.55), Ramp("chest_height", 0.8, 0.65))  # even with a face drawn on a knee
 _HIPS_LOW = Rule(Ramp("hip_height", 0.68, 0.55))
 _THIGHS_LEVEL = Rule(Ramp("thigh_drop", 0.33, 0.24))  # as on a high stool
 _KNEES_BENT = Rule(Ramp("knee_bend", 0.7, 1.0), Ramp("speed", 1.6, 1.2))
@@ -27,7 +28,7 @@ _IN_MID_STRIDE = Rule(Ramp("step", 0.2, 0.35), Ramp("age", 1.0, 0.6))  # when fi
 _FAST = Rule(Ramp("speed", 1.7, 2.2))
 _RULES = RuleSet(
     Measures,
-    *(_LYING, _LYING_END_ON, _HIPS_LOW, _THIGHS_LEVEL, _KNEES_BENT, _ON_A_SEAT, _ON_THE_FLOOR),
+    *(_LYING, _LYING_END_ON, _FLAT, _HIPS_LOW, _THIGHS_LEVEL, _KNEES_BENT, _ON_A_SEAT, _ON_THE_FLOOR),
     *(_MOVING, _SETTING_OFF, _IN_MID_STRIDE, _FAST),
 )
 
@@ -55,7 +56,7 @@ def _evidence(measures: Measures) -> np.ndarray:
     def any_of(first: Rule, second: Rule, third: Rule) -> np.ndarray:
         return np.maximum(np.maximum(holds[first], holds[second]), holds[third])
 
-    lying = np.maximum(holds[_LYING], holds[_LYING_END_ON])
+    lying = any_of(_LYING, _LYING_END_ON, _FLAT)
     fast = holds[_FAST]
     lowered = any_of(_HIPS_LOW, _THIGHS_LEVEL, _KNEES_BENT) * (1 - fast)
     low = lowered * (1 - lying)
