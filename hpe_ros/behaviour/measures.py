@@ -89,7 +89,7 @@ def measure(state: MeasureState, tracks: Tracks, bodies: Bodies, motion: Motion)
         hip_height=-lowest,
         chest_height=chest @ up - lowest,
         aspect_ratio=tracks.aspect_ratios * tracks.seen[:, sk.HIPS].any(1),
-        face_shown=tracks.seen[:, _NOSE_AND_EYES].any(1),
+        face_shown=np.asarray(tracks.seen[:, _NOSE_AND_EYES].any(1)),
         knee_bend=-angles[:, _KNEE_ANGLES].max(1),
         thigh_drop=-heights[:, sk.KNEES].min(1),
         off_balance=length(level_part(_CENTRE_OF_MASS * chest - sk.midpoint(joints, sk.ANKLES), up)),
