@@ -12,6 +12,7 @@ from hpe_ros.messages.image_messages import stamp_of
 TOLERANCE = 40_000_000
 PATIENCE_SECONDS = 0.1  # that a live image waits for its depth; longer pairs more, and adds latency
 _KEPT = 16
+_DELAYS_KEPT = 5  # so that one slow message is not late depth
 _SAME_STREAM = 10**9  # nanoseconds; depth that is further behind is not about to catch up
 _GRACE, _GRACE_PERIODS = 250_000_000, 3  # without a pair, before it is more than depth at a lower rate
 
@@ -22,7 +23,8 @@ class DepthPairing:
     def __init__(self) -> None:
         self.delay = 0.0  # seconds by which live depth arrives after the image with the same stamp
         self._depths: deque[Any] = deque(maxlen=_KEPT)
-        self._period = TOLERANCE  # nanoseconds between depth images
+        self._delays: deque[float] = deque(maxlen=_DELAYS_KEPT)
+        self._period = self._shortest = TOLERANCE  # nanoseconds between depth images: usually, and at least
         self._unpaired_since: int | None = None
 
     def __len__(self) -> int:
@@ -32,14 +34,20 @@ class DepthPairing:
         self._depths.append(message)
         if steps := [b - a for a, b in pairwise(map(stamp_of, self._depths)) if b > a]:
             self._period = min(int(median(steps)), _SAME_STREAM)
+            self._shortest = min(steps)
+
+    def note_delay(self, seconds: float) -> None:
+        """How long after the image with its stamp a live depth image has arrived."""
+        self._delays.append(seconds)
+        self.delay = median(self._delays)
 
     def awaits(self, stamp: int) -> bool:
         """Whether depth that suits this image better is due, and comes soon enough to wait for."""
         if not self._depths or self.delay > PATIENCE_SECONDS:
             return False
         behind = stamp - stamp_of(self._depths[-1])
-        nearest_due = abs(behind - round(behind / self._period) * self._period)
-        return self._period / 2 < behind < _SAME_STREAM and nearest_due <= TOLERANCE
+        nearest_due = abs(behind - round(behind / self._shortest) * self._shortest)
+        return self._shortest / 2 < behind < _SAME_STREAM and nearest_due <= TOLERANCE
 
     def nearest(self, stamp: int) -> Any | None:
         """The depth message for an image. Raises, with the cause, once none has fitted for a while."""

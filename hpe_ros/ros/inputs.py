@@ -122,7 +122,7 @@ class Inputs:
             self.builder.depths.add(message)
             if image := self._newest:
                 older_by = (image_messages.stamp_of(image.message) - image_messages.stamp_of(message)) / 1e9
-                self.builder.depths.delay = time.monotonic() - image.monotonic + older_by
+                self.builder.depths.note_delay(time.monotonic() - image.monotonic + older_by)
             self._changed.notify()
 
     def _refresh(self) -> None:

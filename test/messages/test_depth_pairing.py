@@ -20,7 +20,8 @@ def test_an_image_waits_only_for_depth_that_will_suit_it_better():
     pairing = with_depths(0, 100, 200)
     assert [pairing.awaits(stamp * MS) for stamp in (200, 230, 255, 270, 300, 5000)] == [0, 0, 0, 1, 1, 0]
     assert pairing.nearest(230 * MS)
-    pairing.delay = 0.2
+    assert with_depths(0, 30, 130, 160, 260).awaits(290 * MS)
+    pairing.note_delay(0.2)
     assert not pairing.awaits(300 * MS)
 
 

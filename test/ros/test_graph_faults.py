@@ -1,6 +1,5 @@
 """What goes wrong on a real robot, over real DDS."""
 
-import array
 import threading
 import time
 from dataclasses import replace
@@ -13,12 +12,10 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParametersA
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Image
 
 from hpe_ros.common.geometry import Pose
 from hpe_ros.messages.health import ERROR, OK, WARN
 from hpe_ros.messages.image_messages import stamp_of
-from hpe_ros.messages.outputs.filling import fill_header
 from hpe_ros.msg import Person
 from hpe_ros.ros.pose_node import PoseNode
 from support.graph import SMALL_CAMERA, position, speed, until
@@ -210,13 +207,12 @@ def test_depth_is_paired_by_stamp(graph):
     detector = graph.add_scripted(remap=["depth:=/camera/depth"])
     detector.bodies = [body(3, 0, height=1.3)]
 
+    earlier, right = (capsule_depth(bodies, mount(), SMALL_CAMERA) for bodies in ([body(3.9, 0)], detector.bodies))
+
     def send(lag=0):
         stamp = graph.send_image()
-        for offset, bodies in ((-30_000_000, [body(3.9, 0)]), (0, detector.bodies)):
-            ranges = (capsule_depth(bodies, mount(), SMALL_CAMERA) * 1000).astype(np.uint16)
-            message = Image(height=180, width=320, encoding="16UC1", step=640, data=array.array("B", ranges.tobytes()))
-            fill_header(message.header, stamp + offset - lag, "optical")
-            graph.publish("/camera/depth", message)
+        graph.send_depth(earlier, stamp - 30_000_000 - lag)
+        graph.send_depth(right, stamp - lag)
 
     graph.stream(graph.measured_by(Person.RANGE_DEPTH), send)
     assert position(graph.more_people(3, send)[-1].people[0])[2] == pytest.approx(3, abs=0.06)
