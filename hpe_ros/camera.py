@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hpe_ros.common import boxes
 from hpe_ros.common.camera_files import parse_calibration
 from hpe_ros.common.geometry import dot, length, unit
 from hpe_ros.common.text_files import read_yaml
@@ -24,6 +25,7 @@ _WIDEST_FISHEYE, _WIDEST_PINHOLE = np.radians(120), np.radians(85)  # off the ax
 _CURVE_SAMPLES = 4096
 _LIKENESS = 0.02  # of the image's side, by which a new calibration may move a pixel
 _PROBES = np.array([(0.5, 0.5), (0.2, 0.2), (0.8, 0.2), (0.2, 0.8), (0.8, 0.8)])  # shares of the image
+_STEEPEST_SINE = 0.8  # of the angle at which the camera looks down on someone
 _FAR_OUTSIDE = 20  # focal lengths beyond the calibrated area, where a point straight behind the camera lands
 
 
@@ -132,6 +134,16 @@ class Camera:
         radius = np.interp(np.arctan2(off_axis, points[..., 2]), *self._radial_curve)
         distorted = unit(points[..., :2] + 1e-9) * radius[..., None] + self._tangential_shift(points)
         return distorted * self._focal + self._centre
+
+    def outlines(self, corners: np.ndarray, up: np.ndarray) -> np.ndarray:
+        """(N,) each box's extent across `up`, given in the optical frame, over that along it.
+
+        It is 0 for a box that is seen from above, where its shape says nothing.
+        """
+        rays = self.rays(boxes.centres(corners))
+        steps = abs(self.project(rays + 0.01 * up) - self.project(rays))
+        ratios = boxes.aspect_ratios(corners)
+        return np.where(steps[:, 0] > steps[:, 1], 1 / (ratios + 1e-9), ratios) * (abs(rays @ up) < _STEEPEST_SINE)
 
     def contains(self, pixels: np.ndarray, margin: float = 0.0) -> np.ndarray:
         """Whether pixels (..., 2) are at least `margin` pixels inside the image."""

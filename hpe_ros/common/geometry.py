@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 from hpe_ros.common.camera_files import read_pose_values
 
 _EYE = np.eye(3)
-_SIDEWAYS_COSINE = 0.7
 _NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 
 
@@ -110,10 +109,6 @@ class Pose:
     def apply(self, points: np.ndarray) -> np.ndarray:
         """Points (..., 3) of the child frame, in the parent."""
         return points @ self.rotation.T + self.translation
-
-    def is_on_its_side(self, up: np.ndarray) -> bool:
-        """For an optical frame: whether `up` runs along the image's rows more than along anything else."""
-        return bool(abs(up @ self.rotation[:, 0]) > _SIDEWAYS_COSINE)
 
     def inverse(self) -> "Pose":
         return Pose(self.rotation.T, -self.translation @ self.rotation)

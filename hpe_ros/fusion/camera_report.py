@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from hpe_ros.camera import Camera
-from hpe_ros.common import boxes
 from hpe_ros.common.geometry import Pose
 from hpe_ros.common.records import Column, Records
 from hpe_ros.common.skeleton import JOINT_COUNT, STANDARD_HEIGHT
@@ -88,7 +87,7 @@ class CameraReport:
         rows.scales = people.heights / STANDARD_HEIGHT
         rows.scale_sigmas = people.height_sigmas / people.heights
         rows.poses = (people.joints - people.positions[:, None]) / rows.scales[:, None, None]
-        rows.aspect_ratios = boxes.aspect_ratios(people.boxes, scene.camera.is_on_its_side(scene.up))
+        rows.aspect_ratios = camera.outlines(people.boxes, scene.up @ scene.camera.rotation)
         rows.unseen_for = people.unseen_for
         rows.lying = people.postures == POSTURES.index("lying")
         return CameraReport(scene.stamp, camera, scene.camera, scene.floor, rows)

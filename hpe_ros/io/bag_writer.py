@@ -38,7 +38,7 @@ class BagSink:
         header = step.header or _default_header(frame)
         self._ports.now = header.stamp
         for output in self._outputs:
-            output.publish(Result(step.people, header, frame.camera), self._settings)
+            output.publish(Result(step.people, header, frame.camera, complete=step.complete), self._settings)
 
     def close(self) -> None:
         self._ports.close()

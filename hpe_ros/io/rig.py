@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +24,6 @@ from hpe_ros.settings import Settings
 _START_SECONDS = 1.0  # of the recording, in which a camera may start late without a warning
 _MAX_GAP_SECONDS = 1.0  # a longer gap between a camera's frames is an outage,
 _MAX_GAP_FRAMES = 3.0  # if it is also this many of its periods
-
-
-@dataclass(frozen=True)
-class FusedStep(Step):
-    complete: bool = True  # every camera that is needed took part
 
 
 class RigRun:
@@ -95,7 +90,7 @@ class RigRun:
         people = self._fusion.step(step.frame.stamp, reports, reports[0])
         elapsed += time.perf_counter() - started
         complete = all(self._cameras[index].optional for index in self._fusion.blind_cameras)
-        return FusedStep(step.index, step.frame, people, elapsed, step.name, step.header, complete)
+        return Step(step.index, step.frame, people, elapsed, step.name, step.header, complete)
 
     def _tell_of_blind_cameras(self, stamp: float) -> None:
         """Once for each outage."""

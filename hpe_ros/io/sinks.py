@@ -25,6 +25,7 @@ class Step:
     elapsed: float  # seconds
     name: str | None = None  # of the image's file
     header: OutputHeader | None = None
+    complete: bool = True  # every camera that is needed took part
 
 
 class Sink(Protocol):

@@ -15,7 +15,6 @@ from hpe_ros.track.forecast import ForecastState
 _MOST_TURNED_PEOPLE = 3  # in one frame; each costs a large close-up or two
 _LEANING_ASPECT = 0.5  # a narrower box is a walker's, wherever their half-hidden joints point
 _LYING_ASPECT = 1.5
-_STEEPEST_SINE = 0.8  # of the angle at which the camera looks down on someone
 _MISSED_FRAMES = 1.5  # unseen for more than this many frame times, a person was missed in the last frame
 _SEARCH_REACH = 0.5  # to each side, in spans
 _BOX_REACH = 0.6  # or in sides of the box
@@ -56,15 +55,6 @@ def loosen(state: FallenState) -> None:
     if tumbling.any():
         variances = _TUMBLE_DIFFUSION * np.minimum(state.time_since_seen, 1) * tumbling
         state.covariances[..., motion.POSITION, motion.POSITION] += variances[:, None, None, None] * np.eye(3)
-
-
-def outlines(corners: np.ndarray, frame: Frame, up: np.ndarray) -> np.ndarray:
-    """(N,) each box's extent across the local up over that along it. 0 from above, where that says nothing."""
-    camera, up = frame.camera, up @ frame.viewpoint.rotation
-    rays = camera.rays(boxes.centres(corners))
-    steps = abs(camera.project(rays + 0.01 * up) - camera.project(rays))
-    ratios = boxes.aspect_ratios(corners)
-    return np.where(steps[:, 0] > steps[:, 1], 1 / (ratios + 1e-9), ratios) * (abs(rays @ up) < _STEEPEST_SINE)
 
 
 def turned_looks(state: FallenState, due: np.ndarray, elapsed: float, upright: int) -> tuple[np.ndarray, np.ndarray]:

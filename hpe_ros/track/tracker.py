@@ -104,7 +104,8 @@ class Tracker:
             appearance.remember(shown, looks, detections.boxes, shown.time_since_seen)
             existence.note_sighting(shown)
             fallen.note_sighting(shown)
-        tracks = self.table.tracks(seen, fallen.outlines(detections.boxes, frame, self._up(frame)))
+        outlines = frame.camera.outlines(detections.boxes, self._up(frame) @ frame.viewpoint.rotation)
+        tracks = self.table.tracks(seen, outlines)
         return Matched(**vars(tracks), detections=detections, elapsed=self._elapsed, expired_ids=self._expired_ids)
 
     def correct(self, matched: Matched, located: Located, frame: Frame) -> Motion:
