@@ -274,7 +274,7 @@ def recorded_rig(folder, stamps, optional=False):
 def test_a_slow_recording_leaves_no_empty_list(tmp_path):
     steps, said = recorded_rig(tmp_path, {"front": np.arange(0, 4, 0.1), "side": np.arange(0, 4.5, 1.0)})
     assert all(step.people.ids.tolist() == [1] and step.complete for step in steps)
-    assert not said
+    assert said == ["Fewer than 3 frames a second are processed, so falls may be missed."]
 
 
 @pytest.mark.parametrize("optional", [False, True])
