@@ -35,6 +35,11 @@ def is_doubtful(state: ExistenceState, min_score: float) -> np.ndarray:
     return (state.usual_score < _DOUBTFUL_SHARE * min_score) & ~state.is_kept
 
 
+def is_usually_seen(state: ExistenceState, min_score: float) -> np.ndarray:
+    """Only then does it mean anything that someone is missed."""
+    return state.usual_score >= min_score
+
+
 def may_coast(state: ExistenceState, coast_time: float) -> np.ndarray:
     """Someone glimpsed for a moment, or never clearly, is not carried for long."""
     earned = _LEAST_COAST_SECONDS + _COAST_PER_CLEAR_SECOND * state.clear_seconds

@@ -131,7 +131,7 @@ class Tracker:
             covariances=covariances[:, POSITION, POSITION],
             velocity_covariances=covariances[:, VELOCITY, VELOCITY],
             viewpoints=camera.translation[None].repeat(len(rows), 0),
-            expected_in_view=rows.in_view,
+            expected_in_view=rows.in_view & existence.is_usually_seen(rows, self.settings.min_score),
         )
 
     def report(self, matched: Matched, moving: Motion, bodies: Bodies, behaviour: Behaviour, frame: Frame) -> People:
