@@ -22,11 +22,15 @@ class Focus:
 
     boxes: np.ndarray  # (N, 4) where known people should be
     sigmas: np.ndarray  # (N, 2) pixels
+    last_boxes: np.ndarray  # (N, 4) where they were last seen
+    urgent: np.ndarray  # (N,) new or falling, and so in need of a look on every frame
+    is_due: np.ndarray  # (N,) for someone lost: whether to look for them in this frame
     unseen_for: np.ndarray  # (N,) seconds
     turned_boxes: np.ndarray  # (M, 4) where someone may be lying
     turns: np.ndarray  # (M,) clockwise quarter turns to look at each with
-    elapsed: float | None  # seconds since the last image; None asks for the full search
+    elapsed: float | None  # seconds since the last image; None for the first
     min_score: float
+    is_still: bool = False  # a single image, which gets the full search
     horizon: Horizon | None = None
     # (rows, columns) over the image: the clockwise quarter turns, with fractions, that set someone standing there
     # upright. None where that is about 0 throughout.
@@ -46,7 +50,22 @@ class Focus:
         return np.asarray(np.round(self.lean_at(pixels)).astype(int) % 4)
 
     @staticmethod
-    def single_image(min_score: float) -> "Focus":
+    def first_image(min_score: float, is_still: bool) -> "Focus":
+        boxes, flags = np.zeros((0, 4)), np.zeros(0, bool)
         return Focus(
-            np.zeros((0, 4)), np.zeros((0, 2)), np.zeros(0), np.zeros((0, 4)), np.zeros(0, int), None, min_score
+            boxes,
+            np.zeros((0, 2)),
+            boxes,
+            flags,
+            flags,
+            np.zeros(0),
+            boxes,
+            np.zeros(0, int),
+            None,
+            min_score,
+            is_still,
         )
+
+    @staticmethod
+    def single_image(min_score: float) -> "Focus":
+        return Focus.first_image(min_score, is_still=True)

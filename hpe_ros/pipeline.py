@@ -46,6 +46,7 @@ class Pipeline:
         self._describer = Describer()
         self._previous: Frame | None = None  # the frame that the next one may continue
         self._detecting = 0.0
+        self._is_stream = False
 
     @property
     def settings(self) -> Settings:
@@ -64,7 +65,11 @@ class Pipeline:
         return self._detector
 
     def prepare(self, camera: Camera) -> None:
-        """Loads the model and warms it up for this image size, so that the first steps are not slow."""
+        """Loads the model and warms it up for a stream of this size, so that the first steps are not slow.
+
+        Without this, the first image is searched in full, as a single one is.
+        """
+        self._is_stream = True
         self.detector.warm_up(camera.width, camera.height)
 
     def unload(self) -> None:
@@ -132,7 +137,8 @@ class Pipeline:
         started = time.perf_counter()
         detections = frame.detections
         if detections is None:
-            detections = detect_upright(self.detector, frame, self._tracker.focus(frame))
+            focus = self._tracker.focus(frame, is_stream=self._is_stream and frame.continues)
+            detections = detect_upright(self.detector, frame, focus)
         self._detecting = time.perf_counter() - started
         return detections
 

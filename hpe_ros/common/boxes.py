@@ -32,6 +32,11 @@ def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.maximum(width, 0) * np.maximum(height, 0)
 
 
+def contain(corners: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(boxes, points): whether each box holds each point."""
+    return np.asarray(((points >= corners[:, None, :2]) & (points < corners[:, None, 2:])).all(2))
+
+
 def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Intersection over union, (len(a), len(b))."""
     shared = shared_areas(a, b)

@@ -1,11 +1,14 @@
 """The detection stage: a box, a score and 2D joints for everyone in the image.
 
     The interface     detector, loading, catalogue, sharing, upright
-    The detectors     search (RTMO and YOLO), whole_image (SelecSLS), blazepose
-    Where to look     mosaic, packing, crops, scan and turning fill the network's input; merging reads its output
-    Model families    rtmo, yolo (with sparse_heads) and selecsls; graph gives them one form
+    The detectors     scheduler (RTMO and YOLO), whole_image (SelecSLS), blazepose (with blazepose_networks)
+    Where to look     crops, candidates, coverage (the scan) and turning ask; budget limits; afresh starts
+    Between looks     watching, with flow, carrying and change
+    One input         mosaic and packing fill it; merging reads what the network finds there
+    Model families    rtmo, yolo (with sparse_heads) and selecsls; graph gives them one form, and resizing any size
     On a runtime      cpu; gpu, with device_network and engine_check
 
 A *mosaic* is one input of the network, made of *tiles* and *padding*. A *proposal* is a raw row of its output, and a
-*sighting* is a proposal in the image's own pixels. A *candidate* is a sighting that needs a closer look.
+*sighting* is a proposal in the image's own pixels. A *candidate* is a sighting that needs a closer look. A *look*
+is a part of the image at some zoom, which becomes a tile once it is packed.
 """

@@ -1,158 +1,151 @@
-"""BlazePose (Bazarevsky et al., 2020): square tiles find people, and then a crop follows each of them."""
+"""The detector for BlazePose: square tiles find people, and then a crop follows each of them.
 
-import itertools
+It is scheduled as the one-stage networks are, but its budget is counted in runs, since its inputs have one size.
+"""
+
 import math
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from hpe_ros.common import boxes
+from hpe_ros.detect.blazepose_networks import Networks, Square
+from hpe_ros.detect.carrying import NEAR_PERIOD, PRESSING, Carried
+from hpe_ros.detect.coverage import CHANGED_SECONDS, IDLE_SECONDS, share_due
 from hpe_ros.detect.merging import greedy_nms, same_person
+from hpe_ros.detect.watching import News, Watcher
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
-from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.settings import Settings
 
-_TILE_SIDE, _CROP_SIDE = 224, 256  # pixels: the inputs of the finder and of the landmark network
-# The finder's SSD anchors, (2254, 2): the cell centres of three grids, each repeated.
-_ANCHORS = np.concatenate(
-    [
-        (np.mgrid[:cells, :cells][::-1].reshape(2, -1).T.repeat(count, 0) + 0.5) * _TILE_SIDE / cells
-        for cells, count in ((28, 2), (14, 2), (7, 6))
-    ]
-)
-_COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
-_BODY_LANDMARKS, _NEXT_CROP = slice(0, 33), slice(33, 35)
-_CROP_RADII = 2.5  # a crop's side, in distances from the hip to the point above the head
-_LANDMARK_COUNT = 39  # each is u, v, depth, and the logits of visibility and presence
-# Higher scores give fewer false people, and fewer far ones.
-_TILE_SCORE = 0.55  # for the finder's hit to get a crop
-_PRESENCE = 0.6  # to keep following someone
-_NEWCOMER_SCORE = 0.72  # to start following someone
-_SMALLEST_RADIUS = 8  # image pixels from the hip to the point above the head
-_FEWEST_JOINTS = 5  # inside the image
+_NEWCOMER_SCORE = 0.72  # to start following someone; higher gives fewer false people, and fewer far ones
 _SAME_OVERLAP = 0.3  # of the smaller box
 _SAME_REGION = 0.35  # the distance between two regions' centres, in radii
 _TILE_LEVELS = {"near": (1, 0.55), "far": (1, 0.55, 0.3)}  # as shares of the image's shorter side
-_TILES_A_FRAME = 3  # more find a newcomer sooner, and each costs a run of the finder
-_MOST_PEOPLE = 12  # each costs a run of the network
-_QUARTER_TURN = np.array([[0, 1], [-1, 0]])  # from a tile that was turned clockwise, back to the image
-
-
-class _Square(NamedTuple):
-    """A tile of the image, in its pixels."""
-
-    left: float
-    top: float
-    side: float
-    turns: int = 0  # clockwise quarter turns
-
-    @property
-    def centre(self) -> np.ndarray:
-        return np.array([self.left, self.top]) + self.side / 2
+_MOST_TILES_ACROSS = 12
+_CHANGED_SHARE = 0.004  # of a tile, from which someone may have entered it
+_MOST_PEOPLE = 12
+# The budget. More finds a newcomer sooner and looks at a crowd more often, and is slower.
+_TILES_A_SECOND, _CROPS_A_SECOND = 90, 90
+_MOST_RUNS = 9  # of each network in a frame, however low the rate
+_TRIALS_A_FRAME = 2  # of the finder's hits, each of which costs one or two crops
+_EARLY = 0.5  # a lateness from which someone gets a crop, in a frame that has no other
 
 
 class BlazePose:
-    """A region is two points, (2, 2): the mid-hip, and a point above the head."""
+    """With `every_frame`, nobody is carried by optical flow."""
 
-    def __init__(self, finder: Path, landmarks: Path, *, settings: Settings) -> None:
-        self._finder = CpuModel(finder, settings.precision, settings.threads)
-        # In 16 bits this network's own coordinates round to whole pixels, and joints jitter.
-        self._landmarks = CpuModel(landmarks, "full", settings.threads)
-        self.description = f"blazepose on OpenVINO ({self._finder.precision} and f32)"
+    def __init__(self, finder: Path, landmarks: Path, *, settings: Settings, every_frame: bool = False) -> None:
+        self._networks = Networks(finder, landmarks, settings=settings)
+        self.description = self._networks.description
         self._levels = _TILE_LEVELS[settings.profile]
-        self._regions: list[np.ndarray] = []
-        self._tiles: Iterator[_Square] = iter(())
+        self._every_frame = every_frame
+        self._size = (0, 0)
 
     def warm_up(self, width: int, height: int) -> None:
-        blank = np.zeros((_CROP_SIDE, _CROP_SIDE, 3), np.uint8)
-        self._find(blank, _Square(0, 0, _CROP_SIDE))
-        self._follow(blank, np.array([(128.0, 128.0), (128.0, 30.0)]))
+        self._networks.warm_up()
 
     def detect(self, image: np.ndarray, focus: Focus) -> Detections:
-        height, width = image.shape[:2]
-        tiles = [_Square(0, 0, max(width, height))]
-        if focus.elapsed is None:
-            closer = _tiles(width, height, self._levels)
-            closer = [tile._replace(turns=int(focus.turns_at(tile.centre))) for tile in closer]
-            self._regions, self._tiles = [], itertools.cycle(closer)
-            tiles += closer
-        else:
-            tiles += itertools.islice(self._tiles, _TILES_A_FRAME)
-        people = [person for region in self._regions if (person := self._follow(image, region))]
-        tried = [region for _, region in people]
-        for _, region in sorted((hit for tile in tiles for hit in self._find(image, tile)), key=lambda hit: -hit[0]):
-            if len(people) < _MOST_PEOPLE and not any(_alike(region, other) for other in tried):
-                tried.append(region)
-                # The finder's region is rough, so the first landmarks only serve to place a better crop.
-                if (rough := self._follow(image, region)) and (person := self._follow(image, rough[1])):
-                    steady = _alike(region, rough[1]) and _alike(rough[1], person[1])
-                    apart = not any(_overlap(person[0], other) for other, _ in people)
-                    if steady and apart and person[0].scores[0] > _NEWCOMER_SCORE:
-                        people.append(person)
-        found = Detections.joined([detection for detection, _ in people])
-        kept = greedy_nms(same_person(found, np.zeros(len(found), bool)))
-        self._regions = [region for (_, region), keep in zip(people, kept, strict=True) if keep]
-        return found[kept]
+        size = image.shape[1], image.shape[0]
+        if focus.elapsed is None or size != self._size:
+            self._start(size, focus)
+        elapsed = focus.elapsed or _MOST_RUNS / _TILES_A_SECOND
+        news = self._watcher.update(image, focus, elapsed)
+        people = self._look_again(image, self._watcher.people, focus, elapsed)
+        tiles = self._tiles if focus.is_still else self._due_tiles(news, elapsed)
+        if self._watcher.wants_overview(news, elapsed):
+            tiles = [Square(0, 0, max(size)), *tiles]
+        people = self._add_newcomers(image, people, tiles, math.inf if focus.elapsed is None else _TRIALS_A_FRAME)
+        self._watcher.people = people[greedy_nms(same_person(people.detections, np.zeros(len(people), bool)))]
+        return self._watcher.people.detections
 
-    def _find(self, image: np.ndarray, square: _Square) -> list[tuple[float, np.ndarray]]:
-        """The score and the region of each hit in one square of the image."""
-        axes = np.linalg.matrix_power(_QUARTER_TURN, square.turns) * square.side / _TILE_SIDE
-        origin = square.centre - axes.sum(1) * _TILE_SIDE / 2
-        tile = _sample(image, np.c_[axes, origin], _TILE_SIDE) * 2 - 1
-        values, logits = sorted(self._finder.run(tile), key=lambda output: -output.shape[-1])
-        scores = expit(logits[0, :, 0])
-        hits = np.flatnonzero(scores > _TILE_SCORE)
-        regions = (values[0, hits, 4:8].reshape(-1, 2, 2) + _ANCHORS[hits, None]) @ axes.T + origin
-        return list(zip(scores[hits].tolist(), regions, strict=True))
+    def _start(self, size: tuple[int, int], focus: Focus) -> None:
+        self._size = size
+        self._watcher = Watcher()
+        self._tiles = [tile._replace(turns=int(focus.turns_at(tile.centre))) for tile in _tiles(*size, self._levels)]
+        self._corners = np.array([(t.left, t.top, t.left + t.side, t.top + t.side) for t in self._tiles])
+        self._deadlines = np.full(len(self._tiles), CHANGED_SECONDS)  # seconds from now
 
-    def _follow(self, image: np.ndarray, region: np.ndarray) -> tuple[Detections, np.ndarray] | None:
-        """The person in a region, and the region for their next crop."""
-        down = (region[0] - region[1]) * _CROP_RADII / _CROP_SIDE
-        axes = np.array([[down[1], down[0]], [-down[0], down[1]]])
-        origin = region[0] - axes.sum(1) * _CROP_SIDE / 2
-        outputs = {o.size: o for o in self._landmarks.run(_sample(image, np.c_[axes, origin], _CROP_SIDE))}
-        presence = outputs[1].item()
-        landmarks = outputs[_LANDMARK_COUNT * 5].reshape(_LANDMARK_COUNT, 5)
-        points = landmarks[:, :2] @ axes.T + origin
-        if not presence > _PRESENCE or math.dist(*points[_NEXT_CROP]) < _SMALLEST_RADIUS:
+    def _look_again(self, image: np.ndarray, people: Carried, focus: Focus, elapsed: float) -> Carried:
+        """Crops for those who are latest. Anyone whom theirs doesn't show is dropped."""
+        lateness = people.lateness(NEAR_PERIOD, focus, elapsed)
+        steady = math.ceil(len(people) * min(elapsed / NEAR_PERIOD, 1))
+        count = min(max(steady, int((lateness >= PRESSING).sum())), _runs(_CROPS_A_SECOND, elapsed))
+        due = np.argsort(-lateness)
+        if not self._every_frame:
+            due = due[:count][lateness[due[:count]] > _EARLY]
+        kept = people.is_followed.copy()
+        for row in due.tolist():
+            found = self._networks.follow(image, people.region[row])
+            kept[row] = found is not None
+            if found:
+                people[row : row + 1] = _just_seen(*found)
+        return people[kept]
+
+    def _due_tiles(self, news: News, elapsed: float) -> list[Square]:
+        """Earliest deadline first."""
+        assert news.changed is not None
+        scale = news.changed.shape[1] / self._size[0]
+        corners = (self._corners * scale).astype(int).clip(0, news.changed.shape[::-1] * 2)
+        left, top, right, bottom = corners.T
+        sums = cv2.integral(news.changed) / 255
+        changed = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        self._deadlines -= elapsed
+        is_new = changed > _CHANGED_SHARE * boxes.areas(corners)
+        np.minimum(self._deadlines, CHANGED_SECONDS, out=self._deadlines, where=is_new)
+        count = min(max(round(share_due(self._deadlines, elapsed)), 1), _runs(_TILES_A_SECOND, elapsed))
+        due = np.argsort(self._deadlines, kind="stable")[:count]
+        self._deadlines[due] = IDLE_SECONDS
+        return [self._tiles[index] for index in due.tolist()]
+
+    def _add_newcomers(self, image: np.ndarray, people: Carried, tiles: list[Square], trials: float) -> Carried:
+        hits = [hit for tile in tiles for hit in self._networks.find(image, tile)]
+        tried = list(people.region)
+        for _, region in sorted(hits, key=lambda hit: -hit[0]):
+            if trials < 1 or len(people) >= _MOST_PEOPLE:
+                break
+            if any(_alike(region, other) for other in tried):
+                continue
+            tried.append(region)
+            trials -= 1
+            newcomer = self._confirm(image, region)
+            # BlazePose can't pick up someone who overlaps another: what it finds there is the same person, askew.
+            if newcomer and not boxes.overlap_by(newcomer.box, people.box, _SAME_OVERLAP).any():
+                people = Carried(np.concatenate([people.array, newcomer.array]))
+        return people
+
+    def _confirm(self, image: np.ndarray, region: np.ndarray) -> Carried | None:
+        """The finder's region is rough, so the first landmarks only serve to place a better crop."""
+        rough = self._networks.follow(image, region)
+        if not (rough and _alike(region, rough[1])):
             return None
-        keypoints = np.c_[points, expit(landmarks[:, 3]) * expit(landmarks[:, 4])]
-        box = boxes.around(keypoints[None, _BODY_LANDMARKS]).clip(0, image.shape[1::-1] * 2)
-        # Presence alone is high on foliage too, where few joints show.
-        in_image = ((points >= 0) & (points < image.shape[1::-1])).all(1)[_COCO_LANDMARKS]
-        shown = keypoints[_COCO_LANDMARKS, 2][in_image]
-        if len(shown) < _FEWEST_JOINTS:
-            return None
-        found = Detections(box, np.array([presence * shown.mean()]), keypoints[None, _COCO_LANDMARKS])
-        return found, points[_NEXT_CROP]
+        found = self._networks.follow(image, rough[1])
+        if found and _alike(rough[1], found[1]) and found[0].scores[0] > _NEWCOMER_SCORE:
+            return _just_seen(*found)
+        return None
 
 
-def _sample(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:
-    """(1, side, side, 3) RGB from 0 to 1."""
-    square = cv2.warpAffine(image, to_image, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    return cv2.cvtColor(square, cv2.COLOR_BGR2RGB)[None] * np.float32(1 / 255)
+def _just_seen(found: Detections, region: np.ndarray) -> Carried:
+    person = Carried.just_seen(found, np.zeros(1))
+    person.region = region
+    return person
 
 
-def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[_Square]:
+def _runs(rate: float, elapsed: float) -> int:
+    return min(max(round(rate * elapsed), 1), _MOST_RUNS)
+
+
+def _tiles(width: int, height: int, levels: tuple[float, ...]) -> list[Square]:
     """Squares that overlap by a third."""
     tiles = []
     for share in levels:
-        side = max(share * min(width, height), max(width, height) / 12)
+        side = max(share * min(width, height), max(width, height) / _MOST_TILES_ACROSS)
         lefts, tops = (
             np.linspace(0, end - side, max(math.ceil(1.5 * (end - side) / side), 0) + 1) for end in (width, height)
         )
-        tiles += [_Square(left, top, side) for top in tops for left in lefts]
+        tiles += [Square(left, top, side) for top in tops for left in lefts]
     return tiles
-
-
-def _overlap(a: Detections, b: Detections) -> bool:
-    """BlazePose can't pick up someone who overlaps another: what it finds there is the same person, askew."""
-    return bool(boxes.overlap_by(a.boxes, b.boxes, _SAME_OVERLAP)[0, 0])
 
 
 def _alike(a: np.ndarray, b: np.ndarray) -> bool:

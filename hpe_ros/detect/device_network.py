@@ -30,6 +30,7 @@ class DeviceNetwork:
     ) -> None:
         """`network` takes a (1, height, width, 3) uint8 tensor, which is always the same one, and gives proposals."""
         self.fixed_size: tuple[int, int] | None = size
+        self.is_fast = True
         self.description = description
         self._network = network
         self._stream = Stream(device)

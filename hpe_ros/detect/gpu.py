@@ -155,6 +155,7 @@ class _OnTrial:
 
     def __init__(self, engine: MosaicNetwork, reference: MosaicNetwork, conclude: Callable[[str | None], None]) -> None:
         self.fixed_size = engine.fixed_size
+        self.is_fast = False  # while the CPU answers
         self.description = f"{reference.description}, while checking {engine.description}"
         self._answering = reference
         self._unchecked: MosaicNetwork | None = engine
@@ -172,6 +173,7 @@ class _OnTrial:
             self._conclude(self._comparison.difference)
             if self._comparison.difference is None:
                 self._answering = engine
+                self.is_fast = engine.is_fast
             self._unchecked = None
             self.description = self._answering.description
         return answers

@@ -9,11 +9,12 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper
 
 from hpe_ros.detect import rtmo, selecsls, yolo
+from hpe_ros.detect.resizing import free_the_size
 from hpe_ros.errors import HpeError
 from hpe_ros.runtime.onnx_edit import Builder, real_inputs, shape_of, tidy
 
 MOSAIC, PROPOSALS = "mosaic", "proposals"  # the standard graph's input and output
-# A family is a module with FIXED_SIZE_ONLY, recognises, prepare_input and proposals; see rtmo.py.
+# A family is a module with the constants and functions that rtmo.py has.
 _FAMILIES = (selecsls, rtmo, yolo)
 _OLDEST_OPSET = 11
 
@@ -49,7 +50,8 @@ class PoseModel:
     def standard_graph(self, size: tuple[int, int] | None, score_floor: float, sparse: bool = False) -> onnx.ModelProto:
         """The model from a (1, height, width, 3) uint8 BGR mosaic to proposals (N, 56).
 
-        `size` is the width and height; None leaves them open. Proposals below `score_floor` may be left out.
+        `size` is the width and height; None leaves them open, up to the file's own size if it has one, and may raise
+        NotResizable. Proposals below `score_floor` may be left out.
         `sparse` allows shortcuts whose shapes depend on the data, which suit a CPU.
         """
         model = _load(self.path)
@@ -59,6 +61,8 @@ class PoseModel:
         bgr = build.op("Transpose", build.op("Cast", MOSAIC, to=TensorProto.FLOAT), perm=[0, 3, 1, 2])
         prepared = self.family.prepare_input(build, bgr)
         build.op("Cast", prepared, to=original.type.tensor_type.elem_type, output=original.name)
+        if self.fixed_size and not size:
+            free_the_size(build, bgr, self.fixed_size, self.family.STRIDES)
         for output in graph.output:
             _as_float32(build, output)
         build.op("Identity", self.family.proposals(build, score_floor, sparse), output=PROPOSALS)

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from hpe_ros.detect import selecsls
 from hpe_ros.detect.blazepose import BlazePose
+from hpe_ros.detect.budget import LARGEST_SIZE, Shapes
 from hpe_ros.detect.catalogue import BLAZEPOSE, model_files
-from hpe_ros.detect.cpu import CpuNetwork
+from hpe_ros.detect.cpu import CpuNetwork, load_cpu_network
 from hpe_ros.detect.detector import Detector
 from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.mosaic import MosaicNetwork
-from hpe_ros.detect.search import Search
+from hpe_ros.detect.scheduler import Scheduler
 from hpe_ros.detect.whole_image import WholeImage
 from hpe_ros.errors import HpeError
 from hpe_ros.settings import Settings
@@ -35,9 +36,31 @@ def load_detector(
         if model.family is selecsls:
             detector = WholeImage(network, settings.score_floor)
         else:
-            detector = Search(network, settings.profile, settings.score_floor)
+            largest = network.fixed_size or tuple(map(min, model.fixed_size or LARGEST_SIZE, LARGEST_SIZE))
+            shapes = Shapes((largest[0], largest[1]), network.fixed_size is not None, model.family.NOTICED_HEIGHT)
+            detector = Scheduler(network, shapes, settings.profile, settings.score_floor)
     report(f"Running {detector.description}")
     return detector
+
+
+def load_plain_detector(settings: Settings, report: Callable[[str], None]) -> Detector:
+    """The model as its makers run it, to compare with: unchanged, on every frame, and with no close-ups."""
+    files = model_files(settings.model, report)
+    if settings.model == BLAZEPOSE:
+        return BlazePose(*files, settings=settings, every_frame=True)
+    model = PoseModel.inspect(files[0])
+    on_cpu = settings.runtime == "openvino"
+    network = CpuNetwork(model, settings) if on_cpu else load_network(model, settings, report)
+    return WholeImage(network, settings.score_floor)
+
+
+def usable_runtimes(settings: Settings) -> list[str]:
+    """The one that `settings` names, or for "auto" each that this computer has."""
+    if settings.model == BLAZEPOSE:
+        return ["openvino"]
+    if settings.runtime != "auto":
+        return [settings.runtime]
+    return ["openvino"] + [name for name in ("tensorrt", "tensorrt-rtx") if not tensorrt_obstacle(name)]
 
 
 def load_network(model: PoseModel, settings: Settings, report: Callable[[str], None]) -> MosaicNetwork:
@@ -51,7 +74,7 @@ def load_network(model: PoseModel, settings: Settings, report: Callable[[str], N
     elif runtime != "openvino" and (obstacle := tensorrt_obstacle(runtime)):
         raise HpeError(f"The runtime {runtime} can't be used: {obstacle}")
     if runtime == "openvino":
-        return CpuNetwork(model, settings)
+        return load_cpu_network(model, settings, report)
     from hpe_ros.detect.gpu import load_gpu_network  # imports torch
 
     return load_gpu_network(model, settings, runtime.replace("-", "_"), report)

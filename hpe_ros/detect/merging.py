@@ -54,6 +54,8 @@ class Sightings:
 
     @staticmethod
     def joined(parts: "list[Sightings]") -> "Sightings":
+        if not parts:
+            return Sightings(Detections(), np.zeros((0, 4), bool), np.zeros(0), np.zeros(0, int))
         if len(parts) == 1:
             return parts[0]
         cut = np.concatenate([part.cut for part in parts])

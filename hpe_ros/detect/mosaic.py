@@ -41,6 +41,24 @@ class Rectangle(NamedTuple):
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
 
+class Look(NamedTuple):
+    """A part of the image that is to be shown, before it has a place in a mosaic."""
+
+    area: Rectangle
+    zoom: float
+    turns: int = 0  # clockwise quarter turns
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """Width and height in the mosaic."""
+        width, height = self.area.width * self.zoom, self.area.height * self.zoom
+        return (height, width) if self.turns % 2 else (width, height)
+
+    @property
+    def pixels(self) -> float:
+        return self.area.width * self.area.height * self.zoom**2
+
+
 class Tile(NamedTuple):
     """A part of the image, resized and perhaps turned, in its place in a mosaic."""
 
@@ -97,6 +115,11 @@ class MosaicNetwork(Protocol):
     @property
     def fixed_size(self) -> tuple[int, int] | None:
         """Width and height, unless mosaics of any size will do."""
+        ...
+
+    @property
+    def is_fast(self) -> bool:
+        """Whether it can look at everyone on every frame, as a GPU can."""
         ...
 
     def read(self, image: np.ndarray, mosaics: list[Mosaic]) -> list[np.ndarray]:

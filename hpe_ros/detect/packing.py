@@ -1,76 +1,24 @@
-"""The size of the mosaics for an image, and the guillotine packing of tiles into them."""
+"""Guillotine packing of tiles into mosaics, by best area fit."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Iterable
 
-from hpe_ros.detect.mosaic import MOST_TILES, Mosaic, Rectangle, Tile
+from hpe_ros.detect.mosaic import MOST_TILES, Look, Mosaic, Rectangle, Tile
 
 GUTTER = 4  # pixels of padding between tiles
-STILL_SIZE = (640, 640)
-# For a model that leaves its size open. Each size is compiled apart, since a fixed shape runs a fifth faster.
-_FREE_HEIGHT = 256
-_FREE_WIDTHS = {"near": (416, 544, 704, 896), "far": (384, 640, 896, 1216)}
-_OVERVIEW_PIXELS = {"near": 46_000, "far": 86_000}
-_MOST_FREE_MOSAICS = 2
-_MOST_FIXED_MOSAICS = {"near": 1, "far": 2}
-_PIXELS_A_FURTHER_MOSAIC = 2_700_000
-_MOST_STILL_MOSAICS = 80
-_SMALLEST_USEFUL = 92  # a gap with less height holds nobody
+_SMALLEST_GAP = (40, 72)  # width and height; a smaller one holds nobody
 _LEAST_FIT = 0.85  # a tile that nearly fits is shrunk, which is cheaper than more mosaic
 
 
-def mosaic_sizes(profile: str, fixed_size: tuple[int, int] | None) -> list[tuple[int, int]]:
-    """Every size that a search may ask of its network."""
-    return [fixed_size] if fixed_size else [STILL_SIZE, *((width, _FREE_HEIGHT) for width in _FREE_WIDTHS[profile])]
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The mosaics that one frame may use. Sizes are in pixels."""
-
-    widths: tuple[int, ...]  # that a mosaic may have, ascending
-    height: int
-    most_mosaics: int
-    overview: Tile | None  # the whole image, at the top left of the first mosaic
-
-    @staticmethod
-    def for_stream(width: int, height: int, profile: str, fixed_size: tuple[int, int] | None) -> "Layout":
-        # Above 1080p the far scan needs further mosaics to keep its pace.
-        further = min(width * height // _PIXELS_A_FURTHER_MOSAIC, 3) if profile == "far" else 0
-        if fixed_size:
-            overview = _whole(width, height, fixed_size[0], int(0.6 * fixed_size[1]))
-            return Layout(fixed_size[:1], fixed_size[1], _MOST_FIXED_MOSAICS[profile] + further, overview)
-        # The overview either leaves a useful gap below it, or none.
-        ideal = math.sqrt(_OVERVIEW_PIXELS[profile] * height / width)
-        low = _FREE_HEIGHT - _SMALLEST_USEFUL - GUTTER
-        widths = _FREE_WIDTHS[profile]
-        overview = _whole(width, height, widths[-2], low if ideal < (low + _FREE_HEIGHT) / 2 else _FREE_HEIGHT)
-        return Layout(widths, _FREE_HEIGHT, _MOST_FREE_MOSAICS + further, overview)
-
-    @staticmethod
-    def for_still(size: tuple[int, int], image_size: tuple[int, int] | None) -> "Layout":
-        """With an overview as large as a mosaic, where `image_size` is given."""
-        return Layout(size[:1], size[1], _MOST_STILL_MOSAICS, _whole(*image_size, *size) if image_size else None)
-
-    @property
-    def overview_zoom(self) -> float:
-        return self.overview.target.height / self.overview.source.height if self.overview else 0.0
-
-
 class Packer:
-    """Fills the mosaics of one frame, by guillotine packing with best area fit.
+    """Fills the mosaics of one frame. Each tile splits its gap in two: what is below it, and what is to its right."""
 
-    Each tile splits its gap in two: what is below it, and what is to its right.
-    """
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, sizes: Iterable[tuple[int, int]], spare_sizes: Iterable[tuple[int, int]] = ()) -> None:
+        """A mosaic of the next spare size is only added for a tile that fits nowhere else."""
+        self._spare_sizes = iter(spare_sizes)
         self._mosaics: list[Mosaic] = []
         self._gaps: list[tuple[Rectangle, Mosaic]] = []
-        if layout.overview:
-            while not self._mosaics or self._mosaics[0].width < layout.overview.target.right:
-                self.grow()
-            self._take(0, layout.overview)
+        for size in sizes:
+            self._add(size)
 
     @property
     def mosaics(self) -> list[Mosaic]:
@@ -78,75 +26,62 @@ class Packer:
 
     @property
     def free_area(self) -> int:
-        return sum(max(gap.width, 0) * gap.height for gap, _ in self._gaps)
+        return sum(gap.width * gap.height for gap, _ in self._gaps)
 
-    def largest_gap(self, least_width: int) -> Rectangle | None:
-        gaps = [gap for gap, mosaic in self._gaps if gap.width >= least_width and len(mosaic.tiles) < MOST_TILES]
-        return max(gaps, key=lambda gap: gap.width * gap.height, default=None)
+    def largest_gap(self) -> Rectangle | None:
+        return max((gap for gap, _ in self._gaps), key=lambda gap: gap.width * gap.height, default=None)
 
     def grow(self) -> bool:
-        """Widens the last mosaic, or adds one."""
-        layout = self._layout
-        if self._mosaics and self._mosaics[-1].width < layout.widths[-1]:
-            mosaic = self._mosaics[-1]
-            before = mosaic.width
-            mosaic.width = layout.widths[layout.widths.index(before) + 1]
-            self._gaps = [
-                (
-                    gap._replace(right=mosaic.width) if gap.right == before and gap.height == mosaic.height else gap,
-                    owner,
-                )
-                for gap, owner in self._gaps
-            ]
-        elif len(self._mosaics) < layout.most_mosaics:
-            mosaic = Mosaic(layout.widths[0], layout.height, [])
-            self._mosaics.append(mosaic)
-            self._gaps.append((Rectangle(0, 0, mosaic.width, mosaic.height), mosaic))
-        else:
-            return False
-        return True
+        """Adds a spare mosaic, if there is one."""
+        size = next(self._spare_sizes, None)
+        if size:
+            self._add(size)
+        return size is not None
 
-    def fill(self, gap: Rectangle, source: Rectangle, zoom: float, turns: int = 0) -> None:
-        """Puts a tile into this gap, shrunk if need be."""
-        index = next(index for index, (other, _) in enumerate(self._gaps) if other is gap)
-        across, down = (source.height, source.width) if turns % 2 else (source.width, source.height)
-        zoom = min(zoom, gap.width / across, gap.height / down)
-        self._put(index, source, zoom * across, zoom * down, turns)
-
-    def place(self, source: Rectangle, zoom: float, turns: int = 0) -> bool:
-        """Into the smallest gap that holds it, growing the mosaics if need be."""
-        across, down = (source.height, source.width) if turns % 2 else (source.width, source.height)
-        zoom = min(zoom, self._layout.height / down, self._layout.widths[-1] / across)
+    def place(self, look: Look) -> bool:
+        """Into the smallest gap that holds it. Returns whether there was one."""
+        across, down = look.size
         while True:
-            options = [
-                (gap.width * gap.height, index, fit)
-                for index, (gap, mosaic) in enumerate(self._gaps)
-                if (fit := min(zoom, gap.width / across, gap.height / down)) >= _LEAST_FIT * zoom
-                and len(mosaic.tiles) < MOST_TILES
-            ]
+            options = []
+            for index, (gap, mosaic) in enumerate(self._gaps):
+                most = min(mosaic.width / across, mosaic.height / down, 1)
+                fit = min(gap.width / across, gap.height / down, 1)
+                if fit >= _LEAST_FIT * most:
+                    options.append((gap.width * gap.height, index, fit))
             if options:
-                break
+                _, index, fit = min(options)
+                self._put(index, look, fit)
+                return True
             if not self.grow():
                 return False
-        _, index, fit = min(options)
-        self._put(index, source, fit * across, fit * down, turns)
-        return True
 
-    def _put(self, index: int, source: Rectangle, width: float, height: float, turns: int = 0) -> None:
-        left, top = self._gaps[index][0][:2]
-        target = Rectangle(left, top, left + max(int(width), 1), top + max(int(height), 1))
-        self._take(index, Tile(source, target, turns))
+    def fill(self, gap: Rectangle, look: Look) -> None:
+        """Into this gap, shrunk if need be."""
+        index = next(index for index, (other, _) in enumerate(self._gaps) if other is gap)
+        across, down = look.size
+        self._put(index, look, min(gap.width / across, gap.height / down, 1))
 
-    def _take(self, index: int, tile: Tile) -> None:
+    def _add(self, size: tuple[int, int]) -> None:
+        self._mosaics.append(Mosaic(*size, []))
+        self._gaps.append((Rectangle(0, 0, *size), self._mosaics[-1]))
+
+    def _put(self, index: int, look: Look, fit: float) -> None:
         gap, mosaic = self._gaps.pop(index)
-        mosaic.tiles.append(tile)
-        self._gaps.append((gap._replace(left=tile.target.right + GUTTER), mosaic))
-        below = Rectangle(gap.left, tile.target.bottom + GUTTER, tile.target.right, gap.bottom)
-        if below.height >= _LEAST_FIT * _SMALLEST_USEFUL:
-            self._gaps.append((below, mosaic))
+        across, down = (max(int(fit * side + 1e-6), 1) for side in look.size)
+        target = Rectangle(gap.left, gap.top, gap.left + across, gap.top + down)
+        mosaic.tiles.append(Tile(look.area, target, look.turns))
+        if len(mosaic.tiles) == MOST_TILES:
+            self._gaps = [entry for entry in self._gaps if entry[1] is not mosaic]
+            return
+        beside = gap._replace(left=target.right + GUTTER)
+        below = gap._replace(top=target.bottom + GUTTER)
+        if beside.width >= _SMALLEST_GAP[0]:
+            below = below._replace(right=target.right)
+        for part in (beside, below):
+            if part.width >= _SMALLEST_GAP[0] and part.height >= _SMALLEST_GAP[1]:
+                self._gaps.append((part, mosaic))
 
 
-def _whole(width: int, height: int, most_width: int, most_height: int) -> Tile:
-    zoom = min(most_width / width, most_height / height)
-    target = Rectangle(0, 0, max(round(width * zoom), 1), max(round(height * zoom), 1))
-    return Tile(Rectangle(0, 0, width, height), target)
+def whole_image(size: tuple[int, int], most_width: float, most_height: float) -> Look:
+    """An overview within these mosaic pixels."""
+    return Look(Rectangle(0, 0, *size), min(most_width / size[0], most_height / size[1]))

@@ -6,6 +6,9 @@ from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.runtime.onnx_edit import Builder, shape_of
 
 FIXED_SIZE_ONLY = True  # its anchors are constants in the graph
+STRIDES = (16, 32)  # of its grids, in pixels
+# Mosaic pixels from which a person is reliably noticed. It is estimated from YOLO's, which has a finer grid.
+NOTICED_HEIGHT = 72
 
 
 def recognises(model: onnx.ModelProto) -> bool:

@@ -7,6 +7,7 @@ from hpe_ros.errors import HpeError
 from hpe_ros.runtime.onnx_edit import Builder
 
 FIXED_SIZE_ONLY = True
+STRIDES = ()  # it runs at the size that it was fitted to
 OUTPUT = "people"
 METADATA = {
     "hpe_family": "selecsls",

@@ -13,7 +13,7 @@ from hpe_ros.settings import Settings
 
 
 class SharedLoader:
-    """Give it to each camera's pipeline. Each keeps a search of its own, and they take turns on the network."""
+    """Give it to each camera's pipeline. Each keeps a scheduler of its own, and they take turns on the network."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -42,6 +42,10 @@ class _InTurns:
     @property
     def description(self) -> str:
         return self._network.description
+
+    @property
+    def is_fast(self) -> bool:
+        return self._network.is_fast
 
     def read(self, image: np.ndarray, mosaics: list[Mosaic]) -> list[np.ndarray]:
         with self._turn:

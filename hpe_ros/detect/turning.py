@@ -12,7 +12,7 @@ import numpy as np
 
 from hpe_ros.common import boxes
 from hpe_ros.detect.merging import Sightings
-from hpe_ros.detect.mosaic import Rectangle
+from hpe_ros.detect.mosaic import Look, Rectangle
 from hpe_ros.focus import Focus
 from hpe_ros.frame import SURE_SCORE
 
@@ -40,16 +40,6 @@ _MOST_HINTS = 3
 _URGENT_SCORE = 0.45  # a hint that good is followed up at once, on credit
 _CUT_GROWTH = 0.25  # of a box, past each side that a tile has cut
 _PART_SCORE = 0.5  # of a hint's score, from which an overlapping sighting is more of the same person
-
-
-class Look(NamedTuple):
-    area: Rectangle  # in the image
-    zoom: float
-    turns: int  # clockwise quarter turns
-
-    @property
-    def pixels(self) -> float:
-        return self.area.width * self.area.height * self.zoom**2
 
 
 class Hint(NamedTuple):

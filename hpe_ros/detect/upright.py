@@ -27,6 +27,7 @@ def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections
     focus = replace(
         focus,
         boxes=turned_boxes(focus.boxes, turns, *size),
+        last_boxes=turned_boxes(focus.last_boxes, turns, *size),
         sigmas=focus.sigmas[:, ::-1] if turns % 2 else focus.sigmas,
         turned_boxes=turned_boxes(focus.turned_boxes, turns, *size),
     )

@@ -1,12 +1,17 @@
-"""The detector for a network that was fitted to its camera's own scale, and so needs no close-ups."""
+"""The detector with no close-ups: for a network that was fitted to its camera's own scale, and for comparisons."""
+
+import math
 
 import numpy as np
 
+from hpe_ros.detect.budget import LARGEST_SIZE
 from hpe_ros.detect.merging import best_of_each, in_image
 from hpe_ros.detect.mosaic import MosaicNetwork
-from hpe_ros.detect.packing import Layout, Packer
+from hpe_ros.detect.packing import Packer, whole_image
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
+
+_STRIDE = 32  # pixels, that the sides of a free input are multiples of
 
 
 class WholeImage:
@@ -24,8 +29,11 @@ class WholeImage:
         self.detect(np.zeros((height, width, 3), np.uint8), Focus.single_image(1.0))
 
     def detect(self, image: np.ndarray, focus: Focus) -> Detections:
-        assert self._network.fixed_size
         size = image.shape[1], image.shape[0]
-        (mosaic,) = Packer(Layout.for_still(self._network.fixed_size, size)).mosaics
+        overview = whole_image(size, *(self._network.fixed_size or LARGEST_SIZE))
+        width, height = (_STRIDE * math.ceil(round(side) / _STRIDE) for side in overview.size)
+        packer = Packer([self._network.fixed_size or (max(width, _STRIDE), max(height, _STRIDE))])
+        packer.place(overview)
+        (mosaic,) = packer.mosaics
         (proposals,) = self._network.read(image, [mosaic])
         return best_of_each(in_image(mosaic, proposals, size, self._score_floor)).detections

@@ -7,6 +7,8 @@ from hpe_ros.detect.sparse_heads import make_sparse
 from hpe_ros.runtime.onnx_edit import Builder, shape_of
 
 FIXED_SIZE_ONLY = False
+STRIDES = (8, 16, 32)
+NOTICED_HEIGHT = 56
 MOST_PROPOSALS = 200  # that NMS keeps
 _ANCHOR_ROWS = 56  # v8 and 11 give (1, 56, anchors): centre, size, score and keypoints
 _LIST_COLUMNS = 57  # an end-to-end export gives (1, N, 57): corners, score, class and keypoints

@@ -4,7 +4,6 @@ import gc
 import threading
 import time
 from collections import deque
-from dataclasses import replace
 
 from hpe_ros.camera import Camera
 from hpe_ros.common.tuning import release_freed_memory
@@ -138,7 +137,8 @@ class Worker:
             health.counts["dropped"] += 1
             return self._process(inputs, newer)
         if header.camera_frame != self._frame_id:
-            frame, self._frame_id = replace(frame, continues=False), header.camera_frame
+            self._frame_id = header.camera_frame
+            pipeline.reset()
 
         people, elapsed = self._step(frame)
         if elapsed > _STALE_SECONDS:

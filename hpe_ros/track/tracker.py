@@ -21,8 +21,8 @@ from hpe_ros.track.table import TrackTable
 _FEWEST_JOINTS = 3  # a detection with fewer confident ones is lifted from its best
 _EDGE_PIXELS = 1.5  # detectors pin joints that are out of view to the image's edge
 _PINNED_CONFIDENCE = 0.01  # the share of its confidence that such a joint keeps
-_LOST_SECONDS = 0.25  # someone unseen for longer gets no close-up on every frame,
-_LOOK_AGAIN_SECONDS = 0.09  # but one this often
+_LOST_SECONDS = 0.11  # someone unseen for longer gets no close-up on every frame,
+_LOOK_AGAIN_SECONDS = 0.2  # but one this often
 _FADING_SECONDS = 1.0  # of the score and the confidences of someone unseen
 _KEPT_FADING = 0.5  # the least that is left of those of someone who is kept
 
@@ -64,18 +64,22 @@ class Tracker:
         if len(self.table.rows):
             forecast.forecast(self.table.rows, frame)
 
-    def focus(self, frame: Frame) -> Focus:
+    def focus(self, frame: Frame, is_stream: bool) -> Focus:
         """Where the detector should look."""
         if self._elapsed == np.inf:
-            return Focus.single_image(self.settings.min_score)
+            return Focus.first_image(self.settings.min_score, is_still=not is_stream)
         rows = self.table.rows
         unseen_for = rows.time_since_seen
         due = rows.in_view & ((unseen_for < _LOST_SECONDS) | (unseen_for % _LOOK_AGAIN_SECONDS < self._elapsed))
+        shown = rows.in_view | (unseen_for <= self._elapsed)
         turned_boxes, turns = fallen.turned_looks(rows, due, self._elapsed, frame.turns_to_upright)
         return Focus(
-            boxes=rows.expected_box[due],
-            sigmas=rows.pixel_sigmas[due],
-            unseen_for=unseen_for[due],
+            boxes=rows.expected_box[shown],
+            sigmas=rows.pixel_sigmas[shown],
+            last_boxes=rows.box[shown],
+            urgent=(~rows.confirmed | (rows.is_down & ~rows.fallen))[shown],
+            is_due=due[shown],
+            unseen_for=unseen_for[shown],
             turned_boxes=turned_boxes,
             turns=turns,
             elapsed=self._elapsed,

@@ -1,6 +1,7 @@
 """Falls at low frame rates, what is no fall, and how long someone fallen is kept."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -65,8 +66,10 @@ def test_reclining_on_a_sofa_is_no_fall(simulated):
 
 
 def shown(pipeline, pictures, rate):
+    frames = [Frame.from_image(picture, stamp=index / rate) for index, picture in enumerate(pictures)]
     pipeline.reset()
-    return [pipeline.step(Frame.from_image(picture, stamp=index / rate)) for index, picture in enumerate(pictures)]
+    pipeline.prepare(frames[0].camera)
+    return [pipeline.step(frame) for frame in frames]
 
 
 @pytest.mark.parametrize("name", ["s1_fall_13", "s1_fall_15"])
@@ -104,3 +107,18 @@ def test_someone_lost_in_mid_fall_is_kept_for_as_long_as_they_lie_there(simulate
         if 4 < time < 6:
             assert people.fallen.tolist() == [True]
     assert people.fallen.tolist() == ([True] if kept else [])
+
+
+@pytest.mark.parametrize(("score", "fallen"), [(0.9, True), (0.3, False)])
+def test_vanishing_in_mid_fall_counts_only_for_someone_whom_the_network_was_sure_of(simulated, score, fallen):
+    """A traffic cone that is taken for a person now and then changes its pose wildly, and vanishes often."""
+    simulated.reset()
+    detector, alarm = Detector(), False
+    for time in np.arange(0, 4, 0.1):
+        share = np.clip((time - 1) / 0.7, 0, 1)
+        leg = (np.sin(1.55 * share), 0.05, -np.cos(1.55 * share))
+        found = detector([body(4, 0, 120, legs=(leg, leg), lean=-15 * share)] if time < 1.85 else [], mount())
+        found = replace(found, scores=np.full(len(found), 0.7 if time < 0.35 else score))
+        people = simulated.step(Frame(time, CAMERA, detections=found, pose=mount(), floor=floor_under(mount())))
+        alarm |= people.fallen.any()
+    assert alarm == fallen

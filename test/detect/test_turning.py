@@ -7,7 +7,8 @@ import pytest
 from hpe_ros.camera import Camera
 from hpe_ros.common.geometry import Pose
 from hpe_ros.detect import turning
-from hpe_ros.detect.search import Search
+from hpe_ros.detect.budget import LARGEST_SIZE, Shapes
+from hpe_ros.detect.scheduler import Scheduler
 from hpe_ros.frame import Frame
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
@@ -20,6 +21,7 @@ FIGURE = (body(0, 0)[:, 1:] * (1.6, -1 / 1.72)) + (0.5, 1)
 class UprightFigures:
     description = "upright figures"
     fixed_size = None
+    is_fast = False
 
     def __init__(self):
         self.pixels = []
@@ -51,7 +53,7 @@ def picture(*figures):
 
 def run(pictures, rate=10, pose=None):
     network = UprightFigures()
-    pipeline = Pipeline(Settings(), loader=lambda *_: Search(network, "far", 0.1))
+    pipeline = Pipeline(Settings(), loader=lambda *_: Scheduler(network, Shapes(LARGEST_SIZE, False, 56), "far", 0.1))
     results = [pipeline.step(Frame(index / rate, CAMERA, image, pose=pose)) for index, image in enumerate(pictures)]
     return results, network.pixels
 

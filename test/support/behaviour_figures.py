@@ -143,10 +143,11 @@ def fall_figures(data, rate=30.0, mirrored=False):
         for row in csv.DictReader(file):
             start = re.search(r"Falling.*?\[([\d.]+)", row["timed_labels"])
             source = open_source(str(data / "falls" / row["file"]), SourceSettings(), print)
-            frames = [
-                pipeline.step(replace(frame, image=cv2.flip(frame.image, 1)) if mirrored else frame)
+            shown = (
+                replace(frame, image=cv2.flip(frame.image, 1)) if mirrored else frame
                 for frame in _thinned(source.frames, rate)
-            ]
+            )
+            frames = [step.people for step in steps(replace(source, frames=shown), pipeline, print)]
             alarm = next((people.scene.stamp for people in frames if people.fallen.any()), None)
             delay = alarm and round(alarm - (float(start[1]) if start else 0), 2)
             figures[row["file"]] = {"fall": bool(start), "delay": delay, "kept": bool(frames[-1].fallen.any())}
