@@ -1,172 +1,164 @@
-"""Times hpe_ros beside Ultralytics and MediaPipe, with the same weights, frames and computer, in one run.
+"""Times hpe_ros beside Ultralytics and rtmlib, with the same weights, frames and computer, in one run.
 
     unshare -n python benchmarks/peers.py DATA_FOLDER [--device cuda]
 
-It needs an environment with this package, ultralytics and lap; docs/speed.md has the commands.
+It needs an environment with this package, ultralytics, lap and rtmlib; docs/speed.md has the commands.
 Ultralytics reports usage, which is why the network is taken away.
 """
 
 import argparse
+import itertools
 import json
-import math
-import os
+import lzma
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
-import yaml
+import runners
 
-from hpe_ros.common.tuning import tune_process
+from hpe_ros.common import boxes
+from hpe_ros.detect.graph import PoseModel
+from hpe_ros.detect.loading import load_network
 from hpe_ros.evaluation.clip import open_clip
+from hpe_ros.evaluation.matching import Matcher
+from hpe_ros.evaluation.scores import Scores
 from hpe_ros.frame import Frame
 from hpe_ros.io.sources.opening import open_source
 from hpe_ros.io.sources.source_settings import SourceSettings
-from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 
-# Each clip, our profile on it, and the input size at which Ultralytics finds its people.
+
+class Case(NamedTuple):
+    clip: str
+    profile: str
+    side: int  # of the peer's input
+    zoom: float = 1.0  # of the clip's frames
+    model: str = "YOLO"  # or "RTMO", which is untrained, or "RTMO on YOLO's mosaics"
+
+    @property
+    def name(self) -> str:
+        return f"{self.clip}{' at 1080p' * (self.zoom != 1)} | {self.model} | `{self.profile}`, {self.side}"
+
+
 CASES = [
-    ("sample", "near", 640),
-    ("mupots_ts1", "near", 640),
-    ("mupots_ts12", "near", 640),
-    ("kitti_0017", "far", 1280),
-    ("pets_s2l1", "far", 1280),
+    Case("sample", "near", 640),
+    Case("mupots_ts1", "near", 640),
+    Case("mupots_ts12", "near", 640),
+    Case("bobot_follow", "near", 640),
+    Case("mot17_11", "near", 640),
+    Case("mot17_11", "far", 1280),
+    Case("mot17_11", "far", 1280, zoom=1.5),
+    Case("pets_s2l1", "far", 1280),
+    Case("kitti_0017", "far", 1280),
+    *(
+        Case("mot17_11", profile, 640, 1.5, model)
+        for model in ("RTMO", "RTMO on YOLO's mosaics")
+        for profile in ("near", "far")
+    ),
 ]
-MOST_FRAMES = 250
-WARM_UP = 3
-
-Step = Callable[[Frame], object]
+WARM_UP = 3  # frames, for the peers; hpe_ros has `prepare`
 
 
-def ours(model: Path, frame: Frame, profile: str, device: str) -> Step:
-    tune_process()
-    pipeline = Pipeline(Settings(str(model), "openvino" if device == "cpu" else "auto", profile=profile))
-    pipeline.prepare(frame.camera)
-    return pipeline.step
+def frames_of(data: Path, case: Case, count: int) -> list[Frame]:
+    is_sample = case.clip == "sample"
+    source = open_source("sample", SourceSettings(), print) if is_sample else open_clip(data / "clips" / case.clip)
+    frames = []
+    for frame in itertools.islice(source.frames, count):
+        assert isinstance(frame, Frame) and frame.image is not None
+        image = cv2.resize(frame.image, None, fx=case.zoom, fy=case.zoom)
+        frames.append(replace(frame, image=image, camera=frame.camera.resized(*image.shape[1::-1])))
+    return frames
 
 
-def ultralytics(model: Path, frame: Frame, side: int, backend: str, device: str) -> Step:
-    """`model.track` with ByteTrack, as yolo_ros calls it."""
-    import torch
-    from ultralytics import YOLO
-
-    zoom = side / max(frame.camera.width, frame.camera.height)
-    size = [32 * math.ceil(length * zoom / 32) for length in (frame.camera.height, frame.camera.width)]
-    folder = Path(tempfile.mkdtemp())
-    if backend == "OpenVINO":
-        import openvino
-
-        graph, weights = openvino.Core().read_model(model), folder / "pose_openvino_model"
-        graph.reshape([1, 3, *size])
-        openvino.save_model(graph, weights / "pose.xml", compress_to_fp16=False)
-        details = {
-            "stride": 32,
-            "task": "pose",
-            "batch": 1,
-            "imgsz": size,
-            "names": {0: "person"},
-            "kpt_shape": [17, 3],
-        }
-        (weights / "metadata.yaml").write_text(yaml.safe_dump(details))
+def measure(data: Path, case: Case, is_ours: bool, count: int, device: str, folder: Path) -> dict:
+    """Runs in a process of its own."""
+    frames = frames_of(data, case, count)
+    yolo, rtmo = data / "models/yolo11n-pose.onnx", folder / "rtmo-s.onnx"
+    if case.model != "YOLO":
+        rtmo.write_bytes(lzma.decompress((data / "models/untrained-rtmo-s-640x640.onnx.xz").read_bytes()))
+    shadowed = None
+    if is_ours:
+        runtime = "openvino" if device == "cpu" else "auto"
+        settings = Settings(str(rtmo if case.model == "RTMO" else yolo), runtime, profile=case.profile)
+        if "mosaics" in case.model:
+            shadowed = runners.Shadowed(load_network(PoseModel.inspect(rtmo), settings, print))
+        step = runners.ours(settings, frames[0], shadowed)
     else:
-        torch.save({"model": pytorch_model(model), "train_args": {"task": "pose"}}, weights := folder / "pose.pt")
-    network = YOLO(weights, task="pose")
+        backend = "OpenVINO" if device == "cpu" else "PyTorch"
+        is_yolo = case.model == "YOLO"
+        step = runners.ultralytics(yolo, frames[0], case.side, backend, device) if is_yolo else runners.rtmlib(rtmo)
+        for _ in range(WARM_UP):
+            step(frames[0])
 
-    def step(frame: Frame) -> object:
-        torch.set_num_threads(len(os.sched_getaffinity(0)))  # Ultralytics would leave one core idle
-        return network.track(
-            frame.image,
-            persist=True,
-            imgsz=size,
-            tracker="bytetrack.yaml",
-            verbose=False,
-            device=device,
-            quantize=None if device == "cpu" else 16,
-        )
+    def clock() -> float:
+        return time.perf_counter() - (shadowed.answering_seconds if shadowed else 0)
 
-    return step
-
-
-def pytorch_model(model: Path) -> object:
-    """Ultralytics' own modules, with the ONNX file's weights."""
-    import onnx
-    import torch
-    from ultralytics.nn.tasks import PoseModel
-
-    network = PoseModel("yolo11n-pose.yaml", nc=1, verbose=False).eval().fuse(verbose=False)
-    weights = {
-        w.name: torch.from_numpy(onnx.numpy_helper.to_array(w).copy()) for w in onnx.load(model).graph.initializer
-    }
-    network.load_state_dict({name: weights[name] for name in network.state_dict()})
-    network.names, network.task = {0: "person"}, "pose"
-    return network
-
-
-def mediapipe() -> Step:
-    """MediaPipe Pose, as hri_body_detect's networks run. It has its own weights, and follows one person."""
-    import cv2
-    from mediapipe.python.solutions.pose import Pose
-
-    pose = Pose()
-    return lambda frame: pose.process(cv2.cvtColor(np.asarray(frame.image), cv2.COLOR_BGR2RGB))
-
-
-def measure(data: Path, case: int, runner: str, device: str) -> list[float]:
-    clip, profile, side = CASES[case]
-    source = open_source(clip, SourceSettings(), print) if clip == "sample" else open_clip(data / "clips" / clip)
-    frames = [frame for frame, _ in zip(source.frames, range(MOST_FRAMES), strict=False) if isinstance(frame, Frame)]
-    model = data / "models/yolo11n-pose.onnx"
-    if runner == "hpe_ros":
-        step = ours(model, frames[0], profile, device)
-    else:
-        step = mediapipe() if runner == "MediaPipe" else ultralytics(model, frames[0], side, runner, device)
-    for _ in range(WARM_UP):
-        step(replace(frames[0], continues=False))
-    times = []
+    times, results = [], []
     for frame in frames:
-        started = time.perf_counter()
-        step(frame)
-        times.append(1000 * (time.perf_counter() - started))
-    return times
+        started = clock()
+        results.append(step(frame))
+        times.append(1000 * (clock() - started))
+    figures = {"mean": np.mean(times), "tail": np.percentile(times, 99) / np.median(times)}
+    if case.model == "YOLO" and case.clip != "sample":
+        truth = json.loads((data / "clips" / case.clip / "truth.json").read_text())["frames"]
+        figures |= accuracy(truth, results, [frame.stamp for frame in frames], case.zoom)
+    return figures
+
+
+def accuracy(truth: list, results: list[runners.Found], stamps: list[float], zoom: float) -> dict:
+    """Recall, further people a frame, and for each person who is ever found, the seconds from their first label."""
+    matcher, scores = Matcher(), Scores()
+    labelled: dict[int, float] = {}
+    waits: dict[int, float] = {}
+    for labels, (ids, corners, keypoints), stamp in zip(truth, results, stamps, strict=False):
+        sized = np.c_[corners[:, :2], boxes.sizes(corners)] / zoom
+        known = len(matcher.pairs)
+        people = zip(ids.tolist(), sized, keypoints / (zoom, zoom, 1), strict=True)
+        matcher.add_frame(labels, [{"id": id_, "box": box, "keypoints": joints} for id_, box, joints in people])
+        for label in labels:
+            labelled.setdefault(label.get("id"), stamp)
+        for label, _ in matcher.pairs[known:]:
+            waits.setdefault(label["id"], stamp - labelled[label["id"]])
+    matcher.score(scores, complete=False)
+    return {"recall": scores.figures["recall_pct"], "further": scores.figures["unmatched_per_frame"], "waits": waits}
+
+
+def row(case: Case, own: dict, peer: dict) -> str:
+    cells = [case.name, f"{own['mean']:.1f}", f"{peer['mean']:.1f}", f"{peer['mean'] / own['mean']:.1f}x"]
+    cells.append(f"{own['tail']:.1f}")
+    if "recall" in own:
+        both = own["waits"].keys() & peer["waits"].keys()
+        cells.append(f"{own['recall']:.0f} / {peer['recall']:.0f}")
+        cells.append(f"{own['further']:.1f} / {peer['further']:.1f}")
+        cells.append(" / ".join(f"{np.mean([run['waits'][person] for person in both]):.2f}" for run in (own, peer)))
+    return "| " + " | ".join(cells + [""] * (8 - len(cells))) + " |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
-    parser.add_argument(
-        "--mediapipe-python", help="a Python with mediapipe 0.10.21, whose NumPy clashes with the others'"
-    )
-    parser.add_argument("--rounds", type=int, default=3, help="the median of the rounds' means is reported")
+    parser.add_argument("--frames", type=int, default=150, help="of each clip, at the most")
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.one:
-        print("\n" + json.dumps(measure(options.data, int(options.one[0]), options.one[1], options.device)))
+        case, is_ours = CASES[int(options.one[0])], options.one[1] == "ours"
+        with tempfile.TemporaryDirectory() as folder:
+            figures = measure(options.data, case, is_ours, options.frames, options.device, Path(folder))
+        print("\n" + json.dumps(figures))
         return
-    runners = [
-        "hpe_ros",
-        *["OpenVINO"] * (options.device == "cpu"),
-        "PyTorch",
-        *["MediaPipe"] * bool(options.mediapipe_python),
-    ]
-    print("| Clip | Profile | hpe_ros | p99 / median | " + " | ".join(runners[1:]) + " |")
-    for case, (clip, profile, side) in enumerate(CASES):
-        times: dict[str, list] = {runner: [] for runner in runners}
-        for runner in [*runners, *runners[:2] * (options.rounds - 1)]:
-            python = options.mediapipe_python if runner == "MediaPipe" else sys.executable
-            command = [python, __file__, options.data, "--device", options.device, "--one", str(case), runner]
-            times[runner].append(
-                json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
-            )
-        own, *others = (np.median(np.mean(rounds, 1)) for rounds in times.values())
-        slow = np.median(np.percentile(times["hpe_ros"], 99, 1) / np.median(times["hpe_ros"], 1))
-        cells = " | ".join(f"{mean:.1f} ({mean / own:.1f}x)" for mean in others)
-        print(f"| {clip} | {profile}, against {side} | {own:.1f} | {slow:.1f} | {cells} |", flush=True)
+    print("| Clip | Model | Profile, input | hpe_ros | Peer | Factor | p99 / median | Recall | Further | Wait |")
+    for index, case in enumerate(CASES):
+        if options.device == "cpu" or case.model == "YOLO":
+            commands = [[sys.executable, *sys.argv, "--one", str(index), who] for who in ("ours", "peer")]
+            outputs = [subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout for command in commands]
+            print(row(case, *(json.loads(output.splitlines()[-1]) for output in outputs)), flush=True)
 
 
 if __name__ == "__main__":
