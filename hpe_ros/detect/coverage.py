@@ -22,6 +22,8 @@ _ALONG_SECONDS = 0.4  # cells that are due within this of the most urgent one sh
 
 _CELL = 24  # mosaic pixels
 _ZOOM_STEP = 3.0  # one zoom serves people from the smallest to this many times as tall
+_SMALLEST_PERSON = 40  # image pixels, for `far`
+_MOST_ZOOM = 1.4  # for such a person. The cost grows with its square, so a coarser model finds only larger people
 _WORTHWHILE_ZOOM = 1.15  # over the overview's
 _OVERLAP = (12, 16)  # mosaic pixels around a tile's cells: enough to notice someone, since a close-up follows
 _STRETCH = 1.1  # a tile takes one more cell where that lowers its zoom by less than this
@@ -35,7 +37,7 @@ _PERSON_HEIGHTS = (1.2, 2.0)
 
 def smallest_person(profile: str, image_height: int) -> float:
     """The height, in image pixels, of the smallest person whom the profile looks for."""
-    return min(40, image_height / 5) if profile == "far" else image_height / 5
+    return min(_SMALLEST_PERSON, image_height / 5) if profile == "far" else image_height / 5
 
 
 def share_due(deadlines: np.ndarray, elapsed: float) -> float:
@@ -90,7 +92,7 @@ class Coverage:
         self._size = size
         self._levels: list[_Level] = []
         self._floor_age = math.inf
-        zoom = noticed_height / smallest
+        zoom = min(noticed_height / smallest, _MOST_ZOOM * max(_SMALLEST_PERSON / smallest, 1))
         while zoom > _WORTHWHILE_ZOOM * overview_zoom:
             tallest = noticed_height / max(zoom / _ZOOM_STEP, overview_zoom)
             self._levels.append(_Level(size, zoom, (noticed_height / zoom, tallest)))
