@@ -6,8 +6,8 @@ import numpy as np
 
 from hpe_ros.detect.budget import LARGEST_SIZE
 from hpe_ros.detect.merging import best_of_each, in_image
-from hpe_ros.detect.mosaic import MosaicNetwork
-from hpe_ros.detect.packing import Packer, whole_image
+from hpe_ros.detect.mosaic import Mosaic, MosaicNetwork, Rectangle, Tile
+from hpe_ros.detect.packing import whole_image
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
 
@@ -31,9 +31,8 @@ class WholeImage:
     def detect(self, image: np.ndarray, focus: Focus) -> Detections:
         size = image.shape[1], image.shape[0]
         overview = whole_image(size, *(self._network.fixed_size or LARGEST_SIZE))
-        width, height = (_STRIDE * math.ceil(round(side) / _STRIDE) for side in overview.size)
-        packer = Packer([self._network.fixed_size or (max(width, _STRIDE), max(height, _STRIDE))])
-        packer.place(overview)
-        (mosaic,) = packer.mosaics
+        across, down = (max(round(side), 1) for side in overview.size)
+        padded = _STRIDE * math.ceil(across / _STRIDE), _STRIDE * math.ceil(down / _STRIDE)
+        mosaic = Mosaic(*(self._network.fixed_size or padded), [Tile(overview.area, Rectangle(0, 0, across, down))])
         (proposals,) = self._network.read(image, [mosaic])
         return best_of_each(in_image(mosaic, proposals, size, self._score_floor)).detections
