@@ -58,7 +58,9 @@ class Carried(Records):
         return self[iou.max(1) > _SAME_BOX]
 
     def move(self, flowed: Flowed, elapsed: float) -> None:
-        self.region += (boxes.centres(flowed.people.boxes) - boxes.centres(self.box))[:, None]
+        growth = length(boxes.sizes(flowed.people.boxes)) / (length(boxes.sizes(self.box)) + 1e-9)
+        offsets = self.region - boxes.centres(self.box)[:, None]
+        self.region = boxes.centres(flowed.people.boxes)[:, None] + growth[:, None, None] * offsets
         self.box, self.keypoints = flowed.people.boxes, flowed.people.keypoints
         self.age += elapsed
         self.doubt += flowed.doubts
