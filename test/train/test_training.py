@@ -67,6 +67,7 @@ def test_each_size_draws_the_maps(size):
     assert PoseNetwork(size)(torch.zeros(2, 3, 64, 96)).shape == (2, pose_maps.CHANNELS, 8, 12)
 
 
+@pytest.mark.timeout(1800)  # minutes of training, on a slow CPU
 def test_a_network_learns_from_a_recording_resumes_and_finds_its_people(sample_images, tmp_path, monkeypatch, capsys):
     video = write_video(tmp_path / "clip.mp4", sample_images[30:46], 15)
     command = [
