@@ -8,10 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from ament_index_python.packages import get_package_share_directory
-from autoware_perception_msgs.msg import TrackedObjects
 from geometry_msgs.msg import PoseStamped, Twist
-from hri_msgs.msg import BodyPosture, Gesture, IdsList, NormalizedRegionOfInterest2D, Skeleton2D
-from people_msgs.msg import People
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image, JointState, PointCloud2
 from std_msgs.msg import String
@@ -29,6 +26,14 @@ from hpe_ros.msg import Event, Person
 from hpe_ros.people import GESTURES, POSTURES, RangeSource
 from support.graph import LATCHED, position, until
 from support.simulation import body, mount, walker
+
+# These packages are optional on a robot.
+for package in ("autoware_perception_msgs", "hri_msgs", "people_msgs"):
+    pytest.importorskip(package)
+
+from autoware_perception_msgs.msg import TrackedObjects  # noqa: E402
+from hri_msgs.msg import BodyPosture, Gesture, IdsList, NormalizedRegionOfInterest2D, Skeleton2D  # noqa: E402
+from people_msgs.msg import People  # noqa: E402
 
 RAISED = ((0.3, 0.6, 0.8), (0.1, 0, 1))
 
