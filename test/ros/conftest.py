@@ -23,3 +23,11 @@ def graph():
     made = Graph()
     yield made
     made.close()
+
+
+@pytest.fixture
+def detector(graph):
+    graph.send_info()
+    scripted = graph.add_scripted()
+    graph.more_people()
+    return scripted

@@ -24,14 +24,6 @@ from support.simulation import body, capsule_depth, mount
 OPTICAL_POSITION = (-0.5, 0.3, 4)
 
 
-@pytest.fixture
-def detector(graph):
-    graph.send_info()
-    scripted = graph.add_scripted()
-    graph.more_people()
-    return scripted
-
-
 def stays_silent(graph, condition, send=None):
     """Once the condition holds, nothing more is published."""
     graph.stream(condition, send)

@@ -18,14 +18,6 @@ from support.graph import until
 from support.simulation import body
 
 
-@pytest.fixture
-def detector(graph):
-    graph.send_info()
-    scripted = graph.add_scripted()
-    graph.more_people()
-    return scripted
-
-
 def change(graph, number):
     request = ChangeState.Request(transition=Transition(id=number))
     return graph.call(ChangeState, "/hpe/pose/change_state", request).success
