@@ -31,8 +31,10 @@ _OVERVIEW_WILL_DO = 1.2  # a close-up with less than this times its zoom adds no
 _KNOWN_CUT_IOU = 0.6  # with a known person's box, from which a cut sighting is reported
 _FILLED_SHARE = 0.62  # of a close-up's height that its person is sure to take
 _SAME_PLACE = 0.7  # of the smaller box
-_LOST_LATENESS = 1.2
-_CANDIDATE_LATENESS = 1.0  # and twice its score more
+_JUST_LOST_FRAMES = 2.5  # for which a look at someone lost is pressing,
+_LOST_LATENESS = 1.2  # and its lateness afterwards
+_CANDIDATE_LATENESS = 1.0
+_LATENESS_PER_SCORE = 2  # so that a surer candidate goes first
 _SCAN_SHARE = 0.6  # of a frame, that the scan may keep from other looks
 _PACKED_SHARE = 0.85  # of a mosaic, that close-ups fill
 _SMALLEST_LOOK = 3000  # mosaic pixels
@@ -165,8 +167,8 @@ class Scheduler:
         periods = np.where(sizes.max(1) > middle + 1, NEAR_PERIOD, FAR_PERIOD)
         lateness = [
             carried.lateness(periods, focus, elapsed),
-            np.where(focus.unseen_for[lost] < 2.5 * elapsed, PRESSING, _LOST_LATENESS),
-            _CANDIDATE_LATENESS + 2 * candidates.scores,
+            np.where(focus.unseen_for[lost] < _JUST_LOST_FRAMES * elapsed, PRESSING, _LOST_LATENESS),
+            _CANDIDATE_LATENESS + _LATENESS_PER_SCORE * candidates.scores,
         ]
         return _Wishes(looks, np.concatenate(lateness), float((sizes.prod(1) / np.maximum(periods, elapsed)).sum()))
 
