@@ -79,6 +79,7 @@ class Person:
     range_source: RangeSource
     unseen_for: float
     tracked_for: float
+    identity_confidence: float
     turn_rate: float
     posture: str  # one of POSTURES
     posture_confidence: float
@@ -129,6 +130,7 @@ class People:
     viewpoints: np.ndarray  # (N, 3) the camera that each range is measured from
     unseen_for: np.ndarray  # (N,) above 0 the person is coasting on a prediction
     tracked_for: np.ndarray  # (N,)
+    identity_confidences: np.ndarray  # (N,) the probability that each id is still on the person whom it was on
     turn_rates: np.ndarray  # (N,) rad/s of the heading, anticlockwise from above
     postures: np.ndarray  # (N,) indices into POSTURES
     posture_confidences: np.ndarray  # (N,)
@@ -238,6 +240,7 @@ class People:
             range_source=RangeSource(int(self.range_sources[row])),
             unseen_for=float(self.unseen_for[row]),
             tracked_for=float(self.tracked_for[row]),
+            identity_confidence=float(self.identity_confidences[row]),
             turn_rate=float(self.turn_rates[row]),
             posture=POSTURES[self.postures[row]],
             posture_confidence=float(self.posture_confidences[row]),

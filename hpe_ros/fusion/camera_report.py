@@ -30,6 +30,7 @@ class Sightings(Records):
     velocity_covariances = Column(float, 3, 3)
     range_sources = Column(np.uint8)
     unseen_for = Column(float)
+    identity_confidences = Column(float)
     fallen = Column(bool)
     # Worked out from them.
     poses = Column(float, JOINT_COUNT, 3)  # standard, around the mid-hip
@@ -89,6 +90,7 @@ class CameraReport:
         rows.poses = (people.joints - people.positions[:, None]) / rows.scales[:, None, None]
         rows.aspect_ratios = camera.outlines(people.boxes, scene.up @ scene.camera.rotation)
         rows.unseen_for = people.unseen_for
+        rows.identity_confidences = people.identity_confidences
         rows.lying = people.postures == POSTURES.index("lying")
         return CameraReport(scene.stamp, camera, scene.camera, scene.floor, rows)
 

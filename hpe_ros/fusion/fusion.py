@@ -147,6 +147,7 @@ class Fusion:
         motion.assign(state, hips, covariances, velocities, velocity_covariances)
 
         state.score = (rows.scores * shown).max(1)
+        state.identity_doubt = 1 - (rows.identity_confidences * shown).max(1)
         state.seen = (rows.seen & shown[..., None]).any(1)
         state.keypoints[..., 2] = np.maximum((rows.keypoints[..., 2] * shown[..., None]).max(1), _LEAST_CONFIDENCE)
         sources = np.bitwise_or.reduce(rows.range_sources * shown, 1)

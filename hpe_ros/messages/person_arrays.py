@@ -82,6 +82,7 @@ def _people(message: Any) -> People:
         covariances=column([person.pose.covariance for person in persons], 6, 6, most=_LARGEST**2)[:, :3, :3],
         velocities=column([_xyz(person.twist.twist.linear) for person in persons], 3),
         velocity_covariances=column([person.twist.covariance for person in persons], 6, 6, most=_LARGEST**2)[:, :3, :3],
+        identity_confidences=np.ones(len(persons)),  # the message doesn't say
         turn_rates=column([_xyz(person.twist.twist.angular) for person in persons], 3) @ up,
         gestures=column([person.gestures[: len(GESTURES)] for person in persons], len(GESTURES)) > 0,
         gesture_confidences=column([person.gesture_confidences[: len(GESTURES)] for person in persons], len(GESTURES)),

@@ -30,6 +30,7 @@ class TrackState(motion.MotionState):
     first_seen = Column(float)  # stamps
     last_seen = Column(float)
     time_since_seen = Column(float)  # from the last sighting before this frame
+    identity_doubt = Column(float)  # the probability that the id has passed to someone else
     # The last sighting.
     score = Column(float)
     box = Column(float, 4)
