@@ -7,7 +7,7 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-set(messages msg/Event.msg msg/Person.msg msg/PersonArray.msg)
+set(messages msg/Event.msg msg/FollowState.msg msg/Identities.msg msg/Person.msg msg/PersonArray.msg)
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs std_msgs)
 
 # rosidl exports NumPy's include folder, which CMake refuses when it is in a virtual environment inside this folder.
@@ -23,7 +23,7 @@ install(FILES ${messages} DESTINATION ${python_dir}/${PROJECT_NAME}/definitions)
 
 install(PROGRAMS
   scripts/camera_node scripts/fusion_node scripts/hpe scripts/pose_node scripts/shared_pose_node
-  examples/go_where_pointed.py examples/print_people.py examples/stop_for_crossing.py
+  examples/follow_person.py examples/go_where_pointed.py examples/print_people.py examples/stop_for_crossing.py
   DESTINATION lib/${PROJECT_NAME}
 )
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)

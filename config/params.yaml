@@ -87,9 +87,18 @@
     # How much of each person's predicted path the obstacles cloud covers. Allowed: 0 to 3 s. Live.
     obstacle_horizon: 0.5
 
-    # Whom the follow topic gives. 0 is whoever last began to wave or raise a hand at the robot, and -1 the nearest.
-    # Allowed: -1 to 9007199254740992. Live.
+    # Whom to follow. 0 is the first who holds up a hand or waves at the robot, -1 the nearest, and any other number
+    # that id. Setting it releases the lock. Allowed: -1 to 9007199254740992. Live.
     follow_id: 0
+
+    # How long the signal to follow must be held. Allowed: 0.3 to 10 s. Live.
+    follow_hold: 1.5
+
+    # How near the robot someone must be for their signal to count. Allowed: 0.5 to 100 m. Live.
+    follow_range: 6.0
+
+    # How long the lock waits for someone who is lost or unsure. Allowed: 1 to 3600 s. Live.
+    follow_timeout: 30.0
 
     # Publish people_msgs/People on social_people.
     people_msgs: false

@@ -57,10 +57,19 @@ class OutputSettings(Checked):
     )
     follow_id: int = setting(
         0,
-        "Whom the follow topic gives. 0 is whoever last began to wave or raise a hand at the robot, "
-        "and -1 the nearest.",
+        "Whom to follow. 0 is the first who holds up a hand or waves at the robot, -1 the nearest, and any other "
+        "number that id. Setting it releases the lock.",
         limits=(-1, 2**53),
         live=True,
+    )
+    follow_hold: float = setting(
+        1.5, "How long the signal to follow must be held.", unit="s", limits=(0.3, 10), live=True
+    )
+    follow_range: float = setting(
+        6.0, "How near the robot someone must be for their signal to count.", unit="m", limits=(0.5, 100), live=True
+    )
+    follow_timeout: float = setting(
+        30.0, "How long the lock waits for someone who is lost or unsure.", unit="s", limits=(1, 3600), live=True
     )
     people_msgs: bool = setting(False, "Publish people_msgs/People on social_people.")
     autoware: bool = setting(False, "Publish autoware_perception_msgs/TrackedObjects on tracked_objects.")

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from hpe_ros.errors import HpeError
@@ -19,7 +20,7 @@ from hpe_ros.messages.image_messages import stamp_of
 from hpe_ros.messages.node_settings import FusionSettings
 from hpe_ros.messages.outputs.output import Result
 from hpe_ros.messages.person_arrays import camera_of_people, people_of
-from hpe_ros.msg import PersonArray
+from hpe_ros.msg import Identities, PersonArray
 from hpe_ros.ros.managed_node import ManagedNode
 from hpe_ros.ros.process import run_nodes
 
@@ -45,6 +46,7 @@ class _Camera:
     has_news: bool = False
     late_until: float = 0.0
     pace: Pace = field(default_factory=Pace)
+    identities: dict[int, float] = field(default_factory=dict)  # the latest confidences; 0.1.0 sends none
 
     @property
     def silence(self) -> str:
@@ -77,9 +79,11 @@ class FusionNode(ManagedNode):
         self._cameras = [_Camera(entry.name, entry.optional, time.monotonic()) for entry in self._rig]
         self._statuses: list[tuple[int, str]] = [(OK, "")] * len(self._rig)  # as of the last list
         self._restarted = False
+        topics = [(Identities, "identities", self._on_identities), (PersonArray, "people", self._on_people)]
         self._listeners = [
-            self.create_subscription(PersonArray, f"{camera.name}/people", partial(self._on_people, camera), 1)
+            self.create_subscription(kind, f"{camera.name}/{topic}", partial(callback, camera), 1)
             for camera in self._cameras
+            for kind, topic, callback in topics
         ]
 
     def deactivate(self) -> None:
@@ -111,6 +115,13 @@ class FusionNode(ManagedNode):
     def _is_heard(camera: _Camera, now: float) -> bool:
         return camera.latest is not None and now - camera.heard_at <= camera.pace.patience
 
+    def _on_identities(self, camera: _Camera, message: Identities) -> None:
+        """An id whose confidence is missing, or is no probability, is in doubt."""
+        pairs = zip(message.ids, message.confidences, strict=False)
+        camera.identities = dict.fromkeys(message.ids, 0.0) | {
+            number: value for number, value in pairs if 0 <= value <= 1
+        }
+
     def _on_people(self, camera: _Camera, message: PersonArray) -> None:
         self.health.counts["received"] += 1
         try:
@@ -118,7 +129,9 @@ class FusionNode(ManagedNode):
                 raise HpeError(
                     "TF doesn't link it to the fixed frame. Publish its transform, or give it a camera_pose."
                 )
-            report = CameraReport.of(people_of(message), camera_of_people(message))
+            confidences = np.array([camera.identities.get(person.id, 1.0) for person in message.people])
+            people = replace(people_of(message), identity_confidences=confidences)
+            report = CameraReport.of(people, camera_of_people(message))
         except HpeError as error:
             self.health.counts["malformed"] += 1
             camera.latest, camera.fault = None, f"{camera.name} is left out. {error}"

@@ -1,4 +1,4 @@
-"""What the pose node and the fusion node share: a lifecycle that starts itself, parameters and diagnostics."""
+"""What the pose node and the fusion node share: a lifecycle that starts itself, parameters and outputs."""
 
 import threading
 import traceback
@@ -11,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from std_srvs.srv import Trigger
 
 from hpe_ros.errors import HpeError
 from hpe_ros.messages.health import ERROR, OK, Health
@@ -40,6 +41,7 @@ class ManagedNode(LifecycleNode):
         )
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._diagnosing = self.create_timer(_DIAGNOSTICS_SECONDS, self._diagnose, clock=self.steady_clock)
+        self.create_service(Trigger, "~/release_follow", self._release_follow)
         change_state = next(service for service in self.services if service.srv_type is ChangeState)
         change_state.callback = partial(self._answer_change, change_state.callback)
 
@@ -77,10 +79,13 @@ class ManagedNode(LifecycleNode):
     def watch(self) -> None:
         """Called before each report on /diagnostics."""
 
-    def settings_changed(self) -> None:
-        """Called after a parameter has changed."""
+    def settings_changed(self, names: set[str]) -> None:
+        """Called after these parameters have been set."""
         if self.outputs:
-            self.outputs.settings = self.settings[OutputSettings]
+            with self.publishing:
+                self.outputs.settings = self.settings[OutputSettings]
+                if "follow_id" in names:
+                    self.outputs.follow_lock.restart(self.outputs.settings.follow_id)
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         def configure() -> None:
@@ -142,6 +147,15 @@ class ManagedNode(LifecycleNode):
             self.get_logger().warning(f"The lifecycle transition {request.transition.id} was refused: {error}")
             response.success = False
             return response
+
+    def _release_follow(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        if not self.outputs:
+            return Trigger.Response(success=False, message="The node is not configured.")
+        with self.publishing:  # so no goal follows the reply
+            released = self.outputs.follow_lock.release()
+        message = f"Released the id {released}." if released else "Nobody was being followed."
+        self.get_logger().info(message)
+        return Trigger.Response(success=True, message=message)
 
     def _report_error(self, error: Exception) -> None:
         place = traceback.extract_tb(error.__traceback__)[-1]

@@ -19,14 +19,17 @@ _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 class Parameters:
-    """A change is checked whole, and only then applied. `in_use` says whether fixed settings are now locked."""
+    """A change is checked whole, and only then applied. `in_use` says whether fixed settings are now locked.
+
+    `changed` gets the names that were set, also of those whose value is the same.
+    """
 
     def __init__(
         self,
         node: Node,
         groups: list[type],
         in_use: Callable[[], bool] = lambda: True,
-        changed: Callable[[], None] = lambda: None,
+        changed: Callable[[set[str]], None] = lambda _: None,
     ) -> None:
         self._in_use, self._changed = in_use, changed
         self._declared = {
@@ -70,7 +73,7 @@ class Parameters:
         except HpeError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._groups = groups
-        self._changed()
+        self._changed({parameter.name for parameter in parameters})
         return SetParametersResult(successful=True)
 
 

@@ -55,8 +55,8 @@ class PoseNode(ManagedNode):
         if self._worker:
             self._worker.watch()
 
-    def settings_changed(self) -> None:
-        super().settings_changed()
+    def settings_changed(self, names: set[str]) -> None:
+        super().settings_changed(names)
         if self._worker:
             self._worker.settings = self.settings[Settings]
             if inputs := self._worker.inputs:

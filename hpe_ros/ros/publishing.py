@@ -4,6 +4,7 @@ import threading
 
 from hpe_ros.messages.health import ERROR, WARN, Health
 from hpe_ros.messages.node_settings import OutputSettings
+from hpe_ros.messages.outputs.follow_lock import FollowLock
 from hpe_ros.messages.outputs.output import Output, Ports, Result
 from hpe_ros.messages.outputs.outputs import make_outputs
 from hpe_ros.ros.mailbox import Mailbox
@@ -15,8 +16,9 @@ class Outputs:
 
     def __init__(self, ports: Ports, settings: OutputSettings, health: Health) -> None:
         self.settings = settings
+        self.follow_lock = FollowLock()
         self._health = health
-        self._urgent, self._background = make_outputs(ports, settings)
+        self._urgent, self._background = make_outputs(ports, settings, self.follow_lock)
         self._background.append(OverlayOutput(ports))
         self._mailbox: Mailbox[Result] = Mailbox()
         self._thread = threading.Thread(target=self._run, name="hpe_outputs", daemon=True)

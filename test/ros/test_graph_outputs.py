@@ -228,8 +228,8 @@ def test_a_raised_hand_is_an_event_and_chooses_whom_to_follow(graph):
     message = play(
         graph,
         detector,
-        lambda t: [body(4, 0.5), body(5, -1.5, 165, **({"right": RAISED} if 0.5 < t < 1.5 else {}))],
-        2.5,
+        lambda t: [body(4, 0.5), body(5, -1.5, 165, **({"right": RAISED} if 0.5 < t < 2.7 else {}))],
+        3.5,
     )
     until(lambda: Event.GESTURE_ENDED in [event.kind for event in events])
     assert [(event.kind, event.gesture) for event in events if event.id == message.people[1].id] == [

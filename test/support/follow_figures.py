@@ -1,0 +1,75 @@
+"""The figures of docs/following.md: what a lock does on a labelled clip.
+
+PYTHONPATH=test python -m support.follow_figures CLIP_FOLDER MODEL
+"""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from hpe_ros.common import boxes
+from hpe_ros.evaluation.clip import open_clip
+from hpe_ros.io.running import steps
+from hpe_ros.messages.node_settings import OutputSettings
+from hpe_ros.messages.outputs.follow_lock import FollowLock, State
+from hpe_ros.pipeline import Pipeline
+from hpe_ros.settings import Settings
+
+LOCK_SECONDS = 20.0
+START_EVERY = 2.0  # seconds
+MATCH_OVERLAP = 0.5
+OUTCOMES = ("right", "wrong", "unmatched", "unsure", "lost", "idle")
+
+
+def tracked(folder, model):
+    return [step.people for step in steps(open_clip(folder), Pipeline(Settings(str(model))), lambda _: None)]
+
+
+def labels_of(folder, frames):
+    """For each frame, the label that each reported id is on."""
+    matches = []
+    for entries, people in zip(json.loads((folder / "truth.json").read_text())["frames"], frames, strict=True):
+        labels = [entry for entry in entries if not entry.get("ignore")]
+        corners = np.reshape([label["box"] for label in labels], (-1, 2, 2)).cumsum(1).reshape(-1, 4)
+        overlaps = boxes.overlaps(corners, people.boxes)
+        pairs = zip(*linear_sum_assignment(overlaps * (overlaps >= MATCH_OVERLAP), maximize=True), strict=True)
+        matches.append({int(people.ids[j]): labels[i]["id"] for i, j in pairs if overlaps[i, j] >= MATCH_OVERLAP})
+    return matches
+
+
+def lock_figures(frames, labels):
+    """Locks on to everyone in view, every few seconds, and tells how those locks stand after LOCK_SECONDS."""
+    stamps, counts = np.array([people.scene.stamp for people in frames]), Counter()
+    for moment in np.arange(stamps[0], stamps[-1] - LOCK_SECONDS, START_EVERY):
+        first, last = np.searchsorted(stamps, [moment, moment + LOCK_SECONDS])
+        for number, label in labels[first].items():
+            lock, settings = FollowLock(), OutputSettings(follow_id=number)
+            for people in frames[first : last + 1]:
+                status = lock.update(people, settings)
+            if status.state != State.FOLLOWING:
+                counts[status.state.name.lower()] += 1
+            elif number in labels[last]:
+                counts["right" if labels[last][number] == label else "wrong"] += 1
+            else:
+                counts["unmatched"] += 1
+    return {f"{outcome}_pct": 100 * counts[outcome] / counts.total() for outcome in OUTCOMES} | {"of": counts.total()}
+
+
+def signalled_locks(frames, **settings):
+    """How many locks gestures cause. Each is released at once, so that it hides no other."""
+    lock, chosen, count = FollowLock(), OutputSettings(**settings), 0
+    for people in frames:
+        lock.update(people, chosen)
+        count += lock.release() > 0
+    return count
+
+
+if __name__ == "__main__":
+    clip = Path(sys.argv[1])
+    run = tracked(clip, sys.argv[2])
+    print(lock_figures(run, labels_of(clip, run)))
+    print("Locks by gestures:", signalled_locks(run), "and at any range:", signalled_locks(run, follow_range=100))
