@@ -140,6 +140,7 @@ def test_the_nearest_is_chosen_among_the_established_and_then_kept(pair):
 def test_an_id_is_awaited_and_a_new_follow_id_lets_go(pair):
     script = Script(pair, follow_id=int(pair.ids[FAR]))
     assert script.play(40, shown=[NEAR], calling=[NEAR]) == (State.LOST, pair.ids[FAR])
+    assert script.play(0.1, identity_confidences=[1, 0.5]) == (State.UNSURE, pair.ids[FAR])
     assert script.play(0.1) == (State.FOLLOWING, pair.ids[FAR])
     script.settings = OutputSettings()
     assert script.play(0.1) == (State.IDLE, 0)

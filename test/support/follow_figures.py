@@ -41,22 +41,30 @@ def labels_of(folder, frames):
     return matches
 
 
+def outcome(status, label, labels):
+    if status.state != State.FOLLOWING:
+        return status.state.name.lower()
+    if status.id not in labels:
+        return "unmatched"
+    return "right" if labels[status.id] == label else "wrong"
+
+
 def lock_figures(frames, labels):
-    """Locks on to everyone in view, every few seconds, and tells how those locks stand after LOCK_SECONDS."""
-    stamps, counts = np.array([people.scene.stamp for people in frames]), Counter()
+    """Locks on to everyone in view, every few seconds. Gives how the locks stand after LOCK_SECONDS, in percent.
+
+    `unsure_time` is the cost: the share of the frames with the id in view in which the lock withheld the goal.
+    """
+    stamps, ends, meanwhile = np.array([people.scene.stamp for people in frames]), Counter(), Counter()
     for moment in np.arange(stamps[0], stamps[-1] - LOCK_SECONDS, START_EVERY):
         first, last = np.searchsorted(stamps, [moment, moment + LOCK_SECONDS])
         for number, label in labels[first].items():
             lock, settings = FollowLock(), OutputSettings(follow_id=number)
-            for people in frames[first : last + 1]:
-                status = lock.update(people, settings)
-            if status.state != State.FOLLOWING:
-                counts[status.state.name.lower()] += 1
-            elif number in labels[last]:
-                counts["right" if labels[last][number] == label else "wrong"] += 1
-            else:
-                counts["unmatched"] += 1
-    return {f"{outcome}_pct": 100 * counts[outcome] / counts.total() for outcome in OUTCOMES} | {"of": counts.total()}
+            course = [outcome(lock.update(frames[i], settings), label, labels[i]) for i in range(first, last + 1)]
+            ends[course[-1]] += 1
+            meanwhile.update(course)
+    figures = {name: 100 * ends[name] / ends.total() for name in OUTCOMES}
+    in_view = meanwhile.total() - meanwhile["lost"] - meanwhile["idle"]
+    return figures | {"unsure_time": 100 * meanwhile["unsure"] / in_view, "locks": ends.total()}
 
 
 def signalled_locks(frames, **settings):

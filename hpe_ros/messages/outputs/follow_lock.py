@@ -33,7 +33,7 @@ class Status:
 @dataclass
 class _Target:
     id: int
-    followed_at: float | None = None  # the stamp; None until they are first seen
+    followed_at: float | None = None  # the stamp that the timeout runs from; None until they are first seen
     best_confidence: float = _LEAST_CONFIDENCE  # the tracker's, since they were chosen
     is_doubted: bool = False
 
@@ -90,13 +90,16 @@ def _judge(target: _Target, people: People) -> Status:
     ids = people.ids.tolist()
     row = ids.index(target.id) if target.id in ids else None
     if row is None or people.unseen_for[row] > _LONGEST_PREDICTION:
+        if target.followed_at is None:
+            target.best_confidence = 1.0  # a doubtful return of an id that is awaited counts in full
         return Status(State.LOST, target.id)
     # Doubt from before they were chosen is about someone else, so only a fall since then counts.
     identity = float(people.identity_confidences[row])
     target.best_confidence = max(target.best_confidence, identity)
     confidence = identity / target.best_confidence
     target.is_doubted = confidence < (_SURE_FROM if target.is_doubted else _UNSURE_BELOW)
+    if target.followed_at is None or not target.is_doubted:
+        target.followed_at = people.scene.stamp
     if target.is_doubted:
         return Status(State.UNSURE, target.id, confidence)
-    target.followed_at = people.scene.stamp
     return Status(State.FOLLOWING, target.id, confidence, row)
