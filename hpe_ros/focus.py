@@ -17,6 +17,16 @@ class Horizon:
 
 
 @dataclass(frozen=True)
+class CameraMotion:
+    """What the background says of how the camera has moved since the last image."""
+
+    grey: np.ndarray  # this image, from `images.small_grey`
+    transform: np.ndarray | None = None  # (2, 3) from the last grey image to this one; None if it is unknown
+    turn: np.ndarray | None = None  # (3, 3) from the last optical frame to this one; None if the pose covers it
+    is_cut: bool = False  # this is another scene
+
+
+@dataclass(frozen=True)
 class Focus:
     """What the tracker knows that helps the search."""
 
@@ -32,6 +42,7 @@ class Focus:
     min_score: float
     is_still: bool = False  # a single image, which gets the full search
     horizon: Horizon | None = None
+    camera_motion: CameraMotion | None = None
     # (rows, columns) over the image: the clockwise quarter turns, with fractions, that set someone standing there
     # upright. None where that is about 0 throughout.
     leans: np.ndarray | None = None

@@ -12,11 +12,13 @@ from hpe_ros.detect.loading import DetectorLoader, load_detector
 from hpe_ros.detect.upright import detect_upright
 from hpe_ros.errors import HpeError
 from hpe_ros.fit.fitter import Fitter
+from hpe_ros.focus import CameraMotion
 from hpe_ros.frame import Detections, Frame
 from hpe_ros.lift.lifter import Lifter
 from hpe_ros.lift.locator import Locator
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
+from hpe_ros.track.egomotion import Egomotion
 from hpe_ros.track.tracker import Tracker
 
 
@@ -101,8 +103,9 @@ class Pipeline:
         given, frame = frame, self._begin(frame)
         tracker, locator = self._tracker, self._locator
 
-        tracker.predict(frame)
-        detections = self._detect(frame)
+        camera_motion = self._egomotion.update(frame, tracker.last_boxes)
+        tracker.predict(frame, camera_motion)
+        detections = self._detect(frame, camera_motion)
         matched = tracker.associate(detections, frame)
         lifted = self._lifter.lift(matched, frame, *locator.up_for_lifting(frame))
         located = locator.locate(matched, lifted, frame, self.settings.person_height)
@@ -126,6 +129,7 @@ class Pipeline:
             self._tracker.clear()
             self._locator = Locator(frame)
             self._jumps = JumpDetector()
+            self._egomotion = Egomotion()
         self._previous = None  # stays so if this step fails halfway
         if frame.pose:
             self._jumps.update(frame.stamp, frame.pose)
@@ -133,12 +137,12 @@ class Pipeline:
                 return replace(frame, pose=correction @ frame.pose, floor=frame.floor and correction @ frame.floor)
         return frame
 
-    def _detect(self, frame: Frame) -> Detections:
+    def _detect(self, frame: Frame, camera_motion: CameraMotion | None) -> Detections:
         started = time.perf_counter()
         detections = frame.detections
         if detections is None:
             focus = self._tracker.focus(frame, is_stream=self._is_stream and frame.continues)
-            detections = detect_upright(self.detector, frame, focus)
+            detections = detect_upright(self.detector, frame, replace(focus, camera_motion=camera_motion))
         self._detecting = time.perf_counter() - started
         return detections
 

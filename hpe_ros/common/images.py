@@ -14,6 +14,7 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", "
 _STRETCH_PERCENTILES = (0.01, 99.99)  # leaves out dead and hot pixels
 _THERMAL_OFFSET = 0.25  # the darkest value as a share of the brightest; only thermal images sit above it
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+_GREY_SIDE = 640  # pixels; more follows small people better, and is slower
 
 
 def decode_colour(data: bytes) -> np.ndarray:
@@ -46,6 +47,15 @@ def as_bgr(pixels: np.ndarray) -> np.ndarray:
             low, high = 0, 2**bits - 1
         pixels = cv2.convertScaleAbs(np.maximum(pixels - low, 0), alpha=255 / max(high - low, 1))
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
+
+
+def small_grey(image: np.ndarray) -> np.ndarray:
+    """What optical flow runs on."""
+    scale = _GREY_SIDE / max(image.shape[:2])
+    if scale < 1:
+        size = max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1)
+        image = cv2.resize(image, size)
+    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def _decode(data: bytes, flags: int) -> np.ndarray:

@@ -1,7 +1,4 @@
-"""Carries joints between the network's looks, by sparse optical flow (pyramidal Lucas-Kanade).
-
-The same pass follows a grid of background points, which gives the camera's own motion.
-"""
+"""Carries joints between the network's looks, by sparse optical flow (pyramidal Lucas-Kanade)."""
 
 from dataclasses import dataclass
 
@@ -13,7 +10,6 @@ from hpe_ros.common import skeleton as sk
 from hpe_ros.common.geometry import length
 from hpe_ros.frame import Detections
 
-_LONGEST_SIDE = 640  # pixels of the grey image that the flow runs on; more follows small people better, and is slower
 _WINDOW = (11, 11)
 _LEVELS = 3  # of the pyramid; each doubles the speed that can be followed
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
@@ -30,9 +26,6 @@ _FEWEST_POINTS = 2
 _ARM_TRAVEL, _LEG_TRAVEL = 0.1, 0.3
 _TRAVEL_LIMITS = np.where(np.arange(sk.JOINT_COUNT) >= sk.LEFT_KNEE, _LEG_TRAVEL, _ARM_TRAVEL)
 _LOST_POINTS_DOUBT = 2.0  # for a frame in which all of a person's points are lost
-_BACKGROUND = (np.mgrid[:6, :8][::-1].reshape(2, -1).T + 0.5) / (8, 6)  # as shares of the width and the height
-_FEWEST_BACKGROUND = 6
-_BACKGROUND_TOLERANCE = 1.0  # pixels of the grey image
 
 
 @dataclass(frozen=True)
@@ -40,16 +33,6 @@ class Flowed:
     people: Detections
     followed: np.ndarray  # (N,) False for someone whom the flow has lost
     doubts: np.ndarray  # (N,) what this frame adds; at 1 in all, a look is due
-    camera_motion: np.ndarray | None  # (2, 3) from the last grey image to this one; None if it is unknown
-
-
-def grey_image(image: np.ndarray) -> np.ndarray:
-    """What the flow runs on."""
-    scale = _LONGEST_SIDE / max(image.shape[:2])
-    if scale < 1:
-        size = max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1)
-        image = cv2.resize(image, size)
-    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def follow(before: np.ndarray, grey: np.ndarray, people: Detections, scale: float, elapsed: float) -> Flowed:
@@ -61,21 +44,17 @@ def follow(before: np.ndarray, grey: np.ndarray, people: Detections, scale: floa
     has_trunk = (shown & _IS_TRUNK).sum(1) >= _FEWEST_POINTS
     trunk_only = (sizes < _LIMB_PIXELS) & has_trunk
     tried = shown & np.where(trunk_only[:, None], _IS_TRUNK, _IS_FOLLOWED)
-    background = _BACKGROUND * extent
-    background = background[~boxes.contain(people.boxes * scale, background).any(0)]
 
-    starts = np.concatenate([joints[tried], background]).astype(np.float32)
+    starts = joints[tried].astype(np.float32)
     if not len(starts):
-        return Flowed(people, np.zeros(len(people), bool), np.ones(len(people)), None)
+        return Flowed(people, np.zeros(len(people), bool), np.ones(len(people)))
     ends, status, residuals = cv2.calcOpticalFlowPyrLK(
         before, grey, starts, None, winSize=_WINDOW, maxLevel=_LEVELS, criteria=_STOP
     )
     good = (status[:, 0] == 1) & (residuals[:, 0] < _MOST_RESIDUAL)
-    count = len(starts) - len(background)
-    camera_motion = _camera_motion(starts[count:][good[count:]], ends[count:][good[count:]])
 
     shifts, found = np.zeros_like(joints), np.zeros_like(tried)
-    shifts[tried], found[tried] = ends[:count] - starts[:count], good[:count]
+    shifts[tried], found[tried] = ends - starts, good
     trunk_found = found & _IS_TRUNK
     voters = np.where(trunk_found.sum(1, keepdims=True) >= _FEWEST_POINTS, trunk_found, found)
     body = _medians(shifts, voters)[:, None]
@@ -86,7 +65,7 @@ def follow(before: np.ndarray, grey: np.ndarray, people: Detections, scale: floa
 
     lost_share = 1 - found.sum(1) / np.maximum(tried.sum(1), 1)
     doubts = (travel * found / _TRAVEL_LIMITS).max(1, initial=0) + _LOST_POINTS_DOUBT * lost_share
-    return Flowed(_moved(people, shifts / scale, shown), found.sum(1) >= _FEWEST_POINTS, doubts, camera_motion)
+    return Flowed(_moved(people, shifts / scale, shown), found.sum(1) >= _FEWEST_POINTS, doubts)
 
 
 def _medians(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
@@ -108,10 +87,3 @@ def _moved(people: Detections, shifts: np.ndarray, shown: np.ndarray) -> Detecti
 
     corners = people.boxes + extents(keypoints[..., :2]) - extents(people.keypoints[..., :2])
     return Detections(corners, people.scores, keypoints)
-
-
-def _camera_motion(starts: np.ndarray, ends: np.ndarray) -> np.ndarray | None:
-    """A similarity transform, by RANSAC."""
-    if len(starts) < _FEWEST_BACKGROUND:
-        return None
-    return cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=_BACKGROUND_TOLERANCE, maxIters=50)[0]

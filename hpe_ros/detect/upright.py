@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from hpe_ros.detect.detector import Detector
-from hpe_ros.focus import Focus, Horizon
+from hpe_ros.focus import CameraMotion, Focus, Horizon
 from hpe_ros.frame import Detections, Frame
 
 _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -30,6 +30,7 @@ def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections
         last_boxes=turned_boxes(focus.last_boxes, turns, *size),
         sigmas=focus.sigmas[:, ::-1] if turns % 2 else focus.sigmas,
         turned_boxes=turned_boxes(focus.turned_boxes, turns, *size),
+        camera_motion=focus.camera_motion and _turned_motion(focus.camera_motion, turns),
     )
     found = detector.detect(image, focus)
     height, width = image.shape[:2]
@@ -54,6 +55,17 @@ def turned_points(points: np.ndarray, turns: int, width: int, height: int) -> np
 def turned_boxes(boxes: np.ndarray, turns: int, width: int, height: int) -> np.ndarray:
     """As `turned_points`, for boxes (N, 4)."""
     return np.sort(turned_points(boxes.reshape(-1, 2, 2), turns, width, height), 1).reshape(-1, 4)
+
+
+def _turned_motion(motion: CameraMotion, turns: int) -> CameraMotion:
+    transform = motion.transform
+    if transform is not None:
+        corners = np.eye(3)[:, :2]
+        pairs = turned_points(
+            np.stack([corners, corners @ transform[:, :2].T + transform[:, 2]]), turns, *motion.grey.shape[::-1]
+        )
+        transform = cv2.getAffineTransform(*pairs.astype(np.float32))
+    return replace(motion, grey=turned_image(motion.grey, turns), transform=transform)
 
 
 def _leans(frame: Frame, turns: int) -> np.ndarray | None:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from hpe_ros.common import images
 from hpe_ros.detect import flow
 from hpe_ros.detect.carrying import Carried
 from hpe_ros.detect.change import ChangeDetector
-from hpe_ros.focus import Focus
+from hpe_ros.focus import CameraMotion, Focus
 
 # Seconds between overviews: when something has changed, and when nothing has. Shorter notices someone near sooner.
 _OVERVIEW_PERIOD, _IDLE_OVERVIEW_PERIOD = 0.1, 0.3
@@ -49,14 +50,14 @@ class Watcher:
 
     def update(self, image: np.ndarray, focus: Focus, elapsed: float) -> News:
         """Carries `people` into this image."""
-        before, self._grey = self._grey, flow.grey_image(image)
+        camera = focus.camera_motion or CameraMotion(images.small_grey(image))
+        before, self._grey = self._grey, camera.grey
         scale = self._grey.shape[1] / image.shape[1]
         self.people = self.people.tracked(focus)
-        motion = None
+        motion = camera.transform
         if before is not None:
             flowed = flow.follow(before, self._grey, self.people.detections, scale, elapsed)
             self.people.move(flowed, elapsed)
-            motion = flowed.camera_motion
         changed = self._changes.update(self._grey, motion, self.people.box * scale)
         if motion is None:
             return News(changed, scale, None)

@@ -36,6 +36,14 @@ def set_anchors(state: ForecastState, frame: Frame, positions: np.ndarray, joint
     state.anchor_pixel, state.anchor_range = _anchors_in_image(state, frame, positions)
 
 
+def turn_with_scene(state: ForecastState, frame: Frame, turn: np.ndarray) -> None:
+    """For a turn (3, 3) of the scene in the optical frame, which the camera's pose knows nothing of."""
+    camera = frame.viewpoint
+    rotation = camera.rotation @ turn @ camera.rotation.T
+    motion.turn(state, camera.translation, rotation)
+    state.anchor = state.anchor @ rotation.T
+
+
 def forecast(state: ForecastState, frame: Frame) -> None:
     """Fills in each track's expected box and pixels, their sigmas, and whether it is in view."""
     means, covariances = motion.estimate(state)

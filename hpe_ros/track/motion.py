@@ -83,6 +83,15 @@ def rescale(state: MotionState, camera: np.ndarray, ratios: np.ndarray) -> None:
     means[..., POSITION] += (1 - ratios)[:, None, None] * camera
 
 
+def turn(state: MotionState, centre: np.ndarray, rotation: np.ndarray) -> None:
+    """Turns every track about a point, which is no motion of theirs."""
+    whole = np.eye(_SIZE)
+    whole[POSITION, POSITION] = whole[VELOCITY, VELOCITY] = rotation
+    state.means = state.means @ whole.T
+    state.means[..., POSITION] += centre - rotation @ centre
+    state.covariances = whole @ state.covariances @ whole.T
+
+
 def update(state: MotionState, positions: np.ndarray, noise: np.ndarray, drift_axes: np.ndarray) -> None:
     """Corrects each track by a measured position (N, 3).
 

@@ -7,7 +7,7 @@ import numpy as np
 from hpe_ros.common import boxes
 from hpe_ros.common.geometry import ray_covariances, unit
 from hpe_ros.common.skeleton import SEEN_CONFIDENCE
-from hpe_ros.focus import Focus
+from hpe_ros.focus import CameraMotion, Focus
 from hpe_ros.frame import Detections, Frame
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
@@ -57,11 +57,19 @@ class Tracker:
         self.table.drop(unwanted)
         return sorted(rows.id[unwanted].tolist())
 
-    def predict(self, frame: Frame) -> None:
+    @property
+    def last_boxes(self) -> np.ndarray:
+        """(N, 4) of the people in the last image, and of those who are held at the lens."""
+        rows = self.table.rows
+        return rows.box[(rows.last_seen == self.table.stamp) | rows.held]
+
+    def predict(self, frame: Frame, camera_motion: CameraMotion | None) -> None:
         """Moves every track on to the frame's stamp, and into its image."""
         self._elapsed = frame.stamp - self.table.stamp
         self._expired_ids = self.table.advance(frame.stamp, self._up(frame))
         if len(self.table.rows):
+            if camera_motion and camera_motion.turn is not None:
+                forecast.turn_with_scene(self.table.rows, frame, camera_motion.turn)
             forecast.forecast(self.table.rows, frame)
 
     def focus(self, frame: Frame, is_stream: bool) -> Focus:
