@@ -146,6 +146,17 @@ def test_an_id_is_awaited_and_a_new_follow_id_lets_go(pair):
     assert script.play(0.1) == (State.IDLE, 0)
 
 
+@pytest.mark.parametrize(
+    ("age", "ids", "expected"),
+    [(2, [5, 8], (State.FOLLOWING, 5)), (10, [5, 8], (State.LOST, 9)), (2, [8, 5], (State.LOST, 9))],
+    ids=["recognised", "no newcomer", "the old id is elsewhere"],
+)
+def test_the_lock_goes_with_a_newcomer_who_gets_their_old_id_back(pair, age, ids, expected):
+    script = Script(pair)
+    script.play(2, calling=[NEAR], ids=[9, 8], tracked_for=[age, age])
+    assert script.play(1, ids=ids) == expected
+
+
 @pytest.mark.parametrize("step", [-10, 60])
 def test_a_jump_in_time_lets_go(pair, step):
     script = Script(pair)

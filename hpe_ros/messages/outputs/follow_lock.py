@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
+from hpe_ros.common import boxes
 from hpe_ros.messages.node_settings import OutputSettings
 from hpe_ros.messages.outputs.follow_choice import Callers, Established
 from hpe_ros.people import People
@@ -11,6 +14,8 @@ BY_SIGNAL, NEAREST = 0, -1  # values of follow_id
 _UNSURE_BELOW, _SURE_FROM = 0.8, 0.9  # confidences; higher follows a stranger less often, and stops more often
 _LONGEST_PREDICTION = 1.0  # seconds for which someone hidden is still followed
 _LEAST_CONFIDENCE = 1e-3
+_NEWCOMER_SECONDS = 3.0  # for which a new track may still be recognised as someone known, and get their id
+_SAME_TRACK_OVERLAP = 0.5  # of its boxes in two frames in a row
 
 
 class State(IntEnum):
@@ -46,7 +51,7 @@ class FollowLock:
         self._established = Established()
         self._target: _Target | None = None
         self._follow_id: int | None = None
-        self._stamp = float("-inf")
+        self._before: People | None = None
 
     def release(self) -> int:
         """Lets go, and returns the id that was locked on to, or 0."""
@@ -63,15 +68,16 @@ class FollowLock:
 
     def update(self, people: People, settings: OutputSettings) -> Status:
         """Call it for every frame."""
-        stamp = people.scene.stamp
-        if stamp < self._stamp:  # as when a bag loops: every track has ended
+        stamp, before, self._before = people.scene.stamp, self._before, people
+        if before is not None and stamp < before.scene.stamp:  # as when a bag loops: every track has ended
             self._callers, self._follow_id = Callers(), None
-        self._stamp = stamp
         if settings.follow_id != self._follow_id:
             self.restart(settings.follow_id)
         followed_at = self._target.followed_at if self._target else None
         if followed_at is not None and stamp - followed_at > settings.follow_timeout:
             self.release()
+        if self._target and before is not None and (known_id := _recognised_as(self._target.id, before, people)):
+            self._target = _Target(known_id, stamp)
         self._choose(people, settings)
         return _judge(self._target, people) if self._target else Status(State.IDLE)
 
@@ -84,6 +90,17 @@ class FollowLock:
                     self._target = _Target(number, people.scene.stamp)
         elif settings.follow_id == NEAREST and self._target is None and (rows := self._established.update(people)):
             self._target = _Target(int(people.ids[rows[0]]), people.scene.stamp)
+
+
+def _recognised_as(number: int, before: People, people: People) -> int:
+    """The older id that a newcomer's track has been given since the frame before, or 0."""
+    if number in people.ids or number not in before.ids:
+        return 0
+    newcomer = before[(before.ids == number) & (before.unseen_for == 0) & (before.tracked_for < _NEWCOMER_SECONDS)]
+    was_seen = np.isin(people.ids, before.ids[before.unseen_for == 0])
+    returned = people[(people.ids < number) & (people.unseen_for == 0) & ~was_seen]
+    same = returned.ids[(boxes.overlaps(newcomer.boxes, returned.boxes) > _SAME_TRACK_OVERLAP).any(0)]
+    return int(same[0]) if len(same) == 1 else 0
 
 
 def _judge(target: _Target, people: People) -> Status:
