@@ -21,8 +21,11 @@ def logger(trt: Any) -> Any:
     return _LOGGERS[trt.__name__]
 
 
-def build_engine(trt: Any, graph: bytes, configure: Callable[[Any], None] = lambda config: None) -> bytes:
-    """`trt` is the tensorrt or tensorrt_rtx module. The graph's own types decide the precision."""
+def build_engine(trt: Any, graph: bytes, for_this_gpu: bool = True) -> bytes:
+    """`trt` is the tensorrt or tensorrt_rtx module. The graph's own types decide the precision.
+
+    Without `for_this_gpu`, TensorRT-RTX builds for every RTX card, and needs no GPU to do so.
+    """
     if trt.__name__ == "tensorrt" and tuple(map(int, trt.__version__.split(".")[:2])) < _OLDEST:
         raise HpeError(f"TensorRT {trt.__version__} is too old: 10.3 or later is needed. Or use runtime openvino.")
     builder = trt.Builder(logger(trt))
@@ -32,7 +35,9 @@ def build_engine(trt: Any, graph: bytes, configure: Callable[[Any], None] = lamb
         reasons = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
         raise HpeError(f"TensorRT can't read the model: {reasons}")
     config = builder.create_builder_config()
-    configure(config)
+    if for_this_gpu and trt.__name__ == "tensorrt_rtx":
+        config.num_compute_capabilities = 1
+        config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
     engine = builder.build_serialized_network(network, config)
     if engine is None:
         raise HpeError("TensorRT could not build an engine; its log says why. Runtime openvino needs none.")

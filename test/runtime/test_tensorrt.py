@@ -129,7 +129,7 @@ def test_the_pytorch_stand_in_for_an_engine_runs_the_same_graph(real_model, data
 
 def test_tensorrt_rtx_builds_a_real_engine(real_model):
     trt = pytest.importorskip("tensorrt_rtx")
-    assert len(engines.build_engine(trt, gpu.engine_graph(real_model, 0.1, half=True))) > 10**6
+    assert len(engines.build_engine(trt, gpu.engine_graph(real_model, 0.1, half=True), for_this_gpu=False)) > 10**6
     with pytest.raises(HpeError, match="can't read the model"):
         engines.build_engine(trt, b"not a graph")
 
