@@ -25,14 +25,22 @@
     # height. Allowed: far, near.
     profile: "far"
 
-    # The detector's score at which a new person is reported. Allowed: 0.01 to 1. Live.
+    # The detector's score at which a track starts. Higher also takes more evidence to report someone. Allowed: 0.01
+    # to 1. Live.
     min_score: 0.5
 
     # The most people reported in a frame; the nearest are kept. Allowed: 1 to 100. Live.
     max_people: 100
 
-    # How long someone who is hidden within the field of view is still reported. Allowed: 0 to 3 s. Live.
+    # The longest that someone who is hidden within the field of view is still reported. Allowed: 0 to 3 s. Live.
     coast_time: 2.0
+
+    # People further from the camera are not reported; 0 is no limit. Allowed: 0 to 300 m. Live.
+    max_range: 0.0
+
+    # A black and white picture of the image's shape. People within its white parts, such as a mirror, a screen or the
+    # robot's own body, are not reported.
+    ignore_mask: ""
 
     # An ONNX file from `hpe train lifter`, in place of the lifter that is shipped.
     lifter: ""

@@ -32,7 +32,7 @@ class Focus:
 
     boxes: np.ndarray  # (N, 4) where known people should be
     sigmas: np.ndarray  # (N, 2) pixels
-    last_boxes: np.ndarray  # (N, 4) where they were last seen
+    last_boxes: np.ndarray  # (N, 4) where they were last seen; zeros for clutter, which is not to be carried
     urgent: np.ndarray  # (N,) new or falling, and so in need of a look on every frame
     is_due: np.ndarray  # (N,) for someone lost: whether to look for them in this frame
     unseen_for: np.ndarray  # (N,) seconds

@@ -16,6 +16,7 @@ from hpe_ros.focus import CameraMotion
 from hpe_ros.frame import Detections, Frame
 from hpe_ros.lift.lifter import Lifter
 from hpe_ros.lift.locator import Locator
+from hpe_ros.looks import looks_behind
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
 from hpe_ros.track.egomotion import Egomotion
@@ -110,6 +111,7 @@ class Pipeline:
         lifted = self._lifter.lift(matched, frame, *locator.up_for_lifting(frame))
         located = locator.locate(matched, lifted, frame, self.settings.person_height)
         motion = tracker.correct(matched, located, frame)
+        tracker.weigh(looks_behind(detections), matched, located, motion, frame)
         bodies = self._fitter.fit(matched, located.poses)
         behaviour = self._describer.describe(matched, bodies, motion)
         people = tracker.report(matched, motion, bodies, behaviour, frame)

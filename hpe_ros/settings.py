@@ -97,17 +97,28 @@ class Settings(Checked):
         choices=("far", "near"),
     )
     min_score: float = setting(
-        0.5, "The detector's score at which a new person is reported.", limits=(0.01, 1), live=True
+        0.5,
+        "The detector's score at which a track starts. Higher also takes more evidence to report someone.",
+        limits=(0.01, 1),
+        live=True,
     )
     max_people: int = setting(
         100, "The most people reported in a frame; the nearest are kept.", limits=(1, 100), live=True
     )
     coast_time: float = setting(
         2.0,
-        "How long someone who is hidden within the field of view is still reported.",
+        "The longest that someone who is hidden within the field of view is still reported.",
         unit="s",
         limits=(0, 3),
         live=True,
+    )
+    max_range: float = setting(
+        0.0, "People further from the camera are not reported; 0 is no limit.", unit="m", limits=(0, 300), live=True
+    )
+    ignore_mask: str = setting(
+        "",
+        "A black and white picture of the image's shape. People within its white parts, such as a mirror, a screen "
+        "or the robot's own body, are not reported.",
     )
     lifter: str = setting("", "An ONNX file from `hpe train lifter`, in place of the lifter that is shipped.")
     person_height: float = setting(

@@ -81,6 +81,7 @@ class Located:
     drift_sigmas: np.ndarray  # (N,) along it, of the error that lasts a moment
     bias_sigmas: np.ndarray  # (T,) along it and as a ratio, of the error that lasts as long as the track
     rescaled: np.ndarray  # (N,) the ratio by which earlier ranges now turn out wrong
+    place_evidence: np.ndarray  # (N,) log odds, below 0 where the floor or depth says that nobody can be there
 
 
 @dataclass(frozen=True)

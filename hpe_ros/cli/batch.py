@@ -41,11 +41,9 @@ class Job:
     def receipt(self) -> str:
         """The source's path and a hash of all that the result depends on, as JSON."""
         files = sorted(self.source.iterdir()) if self.source.is_dir() else [self.source]
-        files += [
-            Path(name)
-            for name in (self.settings.model, self.source_settings.camera_info, self.source_settings.camera_pose)
-            if name
-        ]
+        names = [self.settings.model, self.settings.ignore_mask]
+        names += [self.source_settings.camera_info, self.source_settings.camera_pose]
+        files += [Path(name) for name in names if name]
         state = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
         settings = asdict(replace(self.settings, threads=0)) | asdict(self.source_settings)
         return json.dumps([str(self.source), _digest(repr((state, settings)))])
@@ -76,6 +74,7 @@ def run_batch(
         settings,
         model=settings.model if settings.model in catalogue() else _absolute(settings.model),
         lifter=_absolute(settings.lifter),
+        ignore_mask=_absolute(settings.ignore_mask),
         threads=settings.threads or (1 if ray else max(len(os.sched_getaffinity(0)) // workers, 1)),
     )
     source_settings = replace(

@@ -1,10 +1,12 @@
 """The detector for BlazePose: square tiles find people, and then a crop follows each of them.
 
 It is scheduled as the one-stage networks are, but its budget is counted in runs, since its inputs have one size.
+The landmark network draws a body on whatever its crop holds, so the finder is asked for a second opinion now and then.
 """
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +19,7 @@ from hpe_ros.detect.merging import greedy_nms, same_person
 from hpe_ros.detect.watching import News, Watcher
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
+from hpe_ros.looks import Findings, Looks
 from hpe_ros.settings import Settings
 
 _NEWCOMER_SCORE = 0.72  # to start following someone; higher gives fewer false people, and fewer far ones
@@ -31,6 +34,17 @@ _TILES_A_SECOND, _CROPS_A_SECOND = 90, 90
 _MOST_RUNS = 9  # of each network in a frame, however low the rate
 _TRIALS_A_FRAME = 2  # of the finder's hits, each of which costs one or two crops
 _EARLY = 0.5  # a lateness from which someone gets a crop, in a frame that has no other
+_OPINION_SECONDS = 0.25  # between second opinions, which go to each person in turn
+_CROP_SIZE, _OPINION_SIZE = 4.0, 2.0  # how well each network sees its person, as `Looks` counts sizes
+
+
+class _Verdict(NamedTuple):
+    """One network's score for one person."""
+
+    box: np.ndarray
+    score: float
+    size: float
+    turns: int
 
 
 class BlazePose:
@@ -58,11 +72,12 @@ class BlazePose:
             tiles = [Square(0, 0, max(size)), *tiles]
         people = self._add_newcomers(image, people, tiles, math.inf if focus.elapsed is None else _TRIALS_A_FRAME)
         self._watcher.people = people[greedy_nms(same_person(people.detections, np.zeros(len(people), bool)))]
-        return self._watcher.people.detections
+        return _findings(self._watcher.people, self._verdicts(image, self._watcher.people, elapsed))
 
     def _start(self, size: tuple[int, int], focus: Focus) -> None:
         self._size = size
         self._watcher = Watcher()
+        self._opinion_age = 0.0
         self._tiles = [tile._replace(turns=int(focus.turns_at(tile.centre))) for tile in _tiles(*size, self._levels)]
         self._corners = np.array([(t.left, t.top, t.left + t.side, t.top + t.side) for t in self._tiles])
         self._deadlines = np.full(len(self._tiles), CHANGED_SECONDS)  # seconds from now
@@ -80,8 +95,29 @@ class BlazePose:
             found = self._networks.follow(image, people.region[row])
             kept[row] = found is not None
             if found:
+                unchecked_for = np.inf if focus.urgent[people.track[row]] else people.unchecked_for[row]
                 people[row : row + 1] = _just_seen(*found)
+                people.unchecked_for[row] = unchecked_for
         return people[kept]
+
+    def _verdicts(self, image: np.ndarray, people: Carried, elapsed: float) -> list[_Verdict]:
+        """This frame's crops, and second opinions: on everyone new, and now and then on whoever has waited longest."""
+        people.unchecked_for += elapsed
+        asked = np.isinf(people.unchecked_for)
+        self._opinion_age += elapsed
+        if len(people) and self._opinion_age > _OPINION_SECONDS:
+            self._opinion_age = 0.0
+            asked[people.unchecked_for.argmax()] = True
+        people.unchecked_for[asked] = 0
+        verdicts = []
+        for row, region in enumerate(people.region):
+            square = Square.around(region)
+            if people.age[row] == 0:
+                verdicts.append(_Verdict(people.box[row], people.score[row], _CROP_SIZE, square.turns))
+            if asked[row]:
+                scores = [score for score, other in self._networks.find(image, square) if _alike(region, other)]
+                verdicts.append(_Verdict(people.box[row], max(scores, default=0), _OPINION_SIZE, square.turns))
+        return verdicts
 
     def _due_tiles(self, news: News, elapsed: float) -> list[Square]:
         """Earliest deadline first."""
@@ -128,8 +164,22 @@ class BlazePose:
 
 def _just_seen(found: Detections, region: np.ndarray) -> Carried:
     person = Carried.just_seen(found, np.zeros(1))
-    person.region = region
+    person.region, person.unchecked_for = region, np.inf
     return person
+
+
+def _findings(people: Carried, verdicts: list[_Verdict]) -> Findings:
+    corners = np.reshape([verdict.box for verdict in verdicts], (-1, 4))
+    looks = Looks(
+        areas=corners,
+        zooms=np.array([verdict.size for verdict in verdicts]) / boxes.sizes(corners).max(1),
+        turns=np.array([verdict.turns for verdict in verdicts], int),
+        is_overview=np.zeros(len(verdicts), bool),
+        boxes=corners,
+        scores=np.array([verdict.score for verdict in verdicts]),
+        found_in=np.arange(len(verdicts)),
+    )
+    return Findings(people.box, people.score, people.keypoints, looks=looks)
 
 
 def _runs(rate: float, elapsed: float) -> int:

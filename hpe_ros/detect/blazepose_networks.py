@@ -45,6 +45,13 @@ class Square(NamedTuple):
     def centre(self) -> np.ndarray:
         return np.array([self.left, self.top]) + self.side / 2
 
+    @staticmethod
+    def around(region: np.ndarray) -> "Square":
+        """The square that shows the person in a region best to the finder."""
+        side, spine = _CROP_RADII * math.dist(*region), region[1] - region[0]
+        turns = round(math.atan2(-spine[0], -spine[1]) / (math.pi / 2)) % 4
+        return Square(region[0, 0] - side / 2, region[0, 1] - side / 2, side, turns)
+
 
 class Networks:
     """A region is two points, (2, 2): the mid-hip, and a point above the head."""

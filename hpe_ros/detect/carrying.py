@@ -36,6 +36,7 @@ class Carried(Records):
     doubt = Column(float)  # that the flow has gathered since; at 1 a look is due
     is_followed = Column(bool)  # by the flow
     region = Column(float, 2, 2)  # two points that move with the box, for a network that needs them
+    unchecked_for = Column(float)  # seconds since a second network was asked about them, where there is one
     track = Column(int)  # the row in this frame's Focus
 
     @staticmethod

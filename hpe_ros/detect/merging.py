@@ -44,35 +44,45 @@ class Sightings:
     cut: np.ndarray  # (N, 4) whether the tile may have cut off each side of the box
     sizes: np.ndarray  # (N,) the box's longer side, in mosaic pixels
     turns: np.ndarray  # (N,) of the tile
+    tiles: np.ndarray  # (N,) the tile's number
 
     @property
     def is_cut(self) -> np.ndarray:
         return np.asarray(self.cut.any(1))
 
     def __getitem__(self, which: np.ndarray) -> "Sightings":
-        return Sightings(self.detections[which], self.cut[which], self.sizes[which], self.turns[which])
+        return Sightings(
+            self.detections[which], self.cut[which], self.sizes[which], self.turns[which], self.tiles[which]
+        )
 
     @staticmethod
     def joined(parts: "list[Sightings]") -> "Sightings":
         if not parts:
-            return Sightings(Detections(), np.zeros((0, 4), bool), np.zeros(0), np.zeros(0, int))
+            return Sightings(Detections(), np.zeros((0, 4), bool), np.zeros(0), *np.zeros((2, 0), int))
         if len(parts) == 1:
             return parts[0]
         cut = np.concatenate([part.cut for part in parts])
         sizes = np.concatenate([part.sizes for part in parts])
         turns = np.concatenate([part.turns for part in parts])
-        return Sightings(Detections.joined([part.detections for part in parts]), cut, sizes, turns)
+        tiles = np.concatenate([part.tiles for part in parts])
+        return Sightings(Detections.joined([part.detections for part in parts]), cut, sizes, turns, tiles)
 
 
-def in_image(mosaic: Mosaic, proposals: np.ndarray, image_size: tuple[int, int], score_floor: float) -> Sightings:
-    """Maps proposals (N, 56) from the mosaic's pixels to the image's, each through the tile that holds most of it."""
+def in_image(
+    mosaic: Mosaic, proposals: np.ndarray, image_size: tuple[int, int], score_floor: float, first_tile: int = 0
+) -> Sightings:
+    """Maps proposals (N, 56) from the mosaic's pixels to the image's, each through the tile that holds most of it.
+
+    The mosaic's tiles are numbered from `first_tile`.
+    """
     usable = (proposals[:, SCORE] >= score_floor) & np.isfinite(proposals).all(1)
     proposals = proposals[usable].astype(float)
     tiles = np.array([(*tile.target, *tile.source, *tile.mosaic_to_image(), tile.turns) for tile in mosaic.tiles])
     shared = boxes.shared_areas(proposals[:, BOX], tiles[:, :4])
     on_tile = shared.max(1) > _ON_TILE * abs(boxes.areas(proposals))
     proposals = proposals[on_tile]
-    tiles = tiles[shared.argmax(1)[on_tile]]  # now one for each proposal
+    numbers = shared.argmax(1)[on_tile]
+    tiles = tiles[numbers]  # now one for each proposal
     sources = tiles[:, 4:8]
     maps = tiles[:, 8:14].reshape(-1, 2, 3).swapaxes(1, 2)
     linear, offsets = maps[:, :2], maps[:, 2:]
@@ -89,7 +99,8 @@ def in_image(mosaic: Mosaic, proposals: np.ndarray, image_size: tuple[int, int],
     is_inner_edge = sources != (0, 0, *image_size)
     cut = (clearance < border[:, None]) & is_inner_edge
     corners = corners.clip(sources[:, [0, 1, 0, 1]], sources[:, [2, 3, 2, 3]])
-    return Sightings(Detections(corners, proposals[:, SCORE], keypoints), cut, sizes, tiles[:, 14].astype(int))
+    found = Detections(corners, proposals[:, SCORE], keypoints)
+    return Sightings(found, cut, sizes, tiles[:, 14].astype(int), first_tile + numbers)
 
 
 def best_of_each(sightings: Sightings) -> Sightings:

@@ -6,7 +6,6 @@ packed first. People who get no look are carried by optical flow.
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +17,10 @@ from hpe_ros.detect.budget import Shapes, frame_budget
 from hpe_ros.detect.candidates import Candidates
 from hpe_ros.detect.carrying import FAR_PERIOD, NEAR_PERIOD, PRESSING, Carried
 from hpe_ros.detect.coverage import Coverage, smallest_person
-from hpe_ros.detect.merging import Sightings, best_of_each, in_image
+from hpe_ros.detect.merging import best_of_each
 from hpe_ros.detect.mosaic import Look, Mosaic, MosaicNetwork
 from hpe_ros.detect.packing import Packer, whole_image
+from hpe_ros.detect.reading import Reader
 from hpe_ros.detect.watching import ALL_NEW, News, Watcher
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
@@ -73,10 +73,17 @@ class Scheduler:
 
     def detect(self, image: np.ndarray, focus: Focus) -> Detections:
         size = image.shape[1], image.shape[0]
+        reader = Reader(self._network, image, self._score_floor, self._shapes.noticed_height)
         if focus.elapsed is None or size != self._size:
             self._start(size)
-            return self._search_afresh(image, focus)
-        elapsed = focus.elapsed
+            people = self._search_afresh(reader, image, focus)
+        else:
+            people = self._search_on(reader, image, focus, focus.elapsed)
+        if not self._network.is_fast:
+            self._watcher.people = people
+        return reader.findings(people.detections)
+
+    def _search_on(self, reader: Reader, image: np.ndarray, focus: Focus, elapsed: float) -> Carried:
         news = ALL_NEW if self._network.is_fast else self._watcher.update(image, focus, elapsed)
         self._coverage.advance(elapsed, focus.horizon)
         self._coverage.note_change(*news)
@@ -84,7 +91,7 @@ class Scheduler:
         packer, granted = self._plan(wishes, self._fixed_looks(wishes, focus, news, elapsed), elapsed)
         self._coverage.fill(packer, focus)
 
-        sightings, hints = turning.sift(self._read(image, packer), focus)
+        sightings, hints = turning.sift(reader.read(packer), focus)
         self._sideways.note(hints, sum(mosaic.width * mosaic.height for mosaic in packer.mosaics))
         sightings = best_of_each(sightings)
         carried = self._watcher.people
@@ -97,7 +104,7 @@ class Scheduler:
         is_expected = boxes.overlaps(sightings.detections.boxes, uncarried).max(1, initial=0) > _KNOWN_CUT_IOU
         sightings = sightings[~sightings.is_cut | is_expected]
         sizes = np.where(sightings.is_cut, 0, sightings.sizes)
-        return self._report(carried.merged(Carried.just_seen(sightings.detections, sizes), looked_at))
+        return carried.merged(Carried.just_seen(sightings.detections, sizes), looked_at)
 
     def _start(self, size: tuple[int, int]) -> None:
         self._size = size
@@ -108,7 +115,7 @@ class Scheduler:
         self._candidates = Candidates()
         self._sideways = turning.SidewaysLooks(size)
 
-    def _search_afresh(self, image: np.ndarray, focus: Focus) -> Detections:
+    def _search_afresh(self, reader: Reader, image: np.ndarray, focus: Focus) -> Carried:
         shapes, size, coverage = self._shapes, self._size, self._coverage
         if focus.is_still:
             mosaic_size, most_mosaics = shapes.largest, _MOST_STILL_MOSAICS
@@ -118,15 +125,10 @@ class Scheduler:
             mosaic_size = shapes.stream_sizes[-1]
             budget = frame_budget(self._profile, size, coverage.pixels_a_second, _FIRST_SECONDS, self._network.is_fast)
             most_mosaics = math.ceil(budget / math.prod(mosaic_size))
-        sightings, hints = search_afresh(partial(self._read, image), size, mosaic_size, most_mosaics, coverage, focus)
+        sightings, hints = search_afresh(reader.read, size, mosaic_size, most_mosaics, coverage, focus)
         self._sideways.note(hints, 0)
         self._watcher.update(image, focus, 0)
-        return self._report(Carried.just_seen(sightings.detections, sightings.sizes))
-
-    def _report(self, people: Carried) -> Detections:
-        if not self._network.is_fast:
-            self._watcher.people = people
-        return people.detections
+        return Carried.just_seen(sightings.detections, sightings.sizes)
 
     def _fixed_looks(self, wishes: _Wishes, focus: Focus, news: News, elapsed: float) -> list[Look]:
         """Those that this frame must have: the overview when it is due, and the turned looks."""
@@ -204,11 +206,6 @@ class Scheduler:
             packer.place(look)
         _grant(packer, queue, wishes.lateness, min(scan, _SCAN_SHARE * packer.free_area), granted)
         return packer, granted
-
-    def _read(self, image: np.ndarray, packer: Packer) -> Sightings:
-        mosaics = packer.mosaics
-        results = zip(mosaics, self._network.read(image, mosaics), strict=True)
-        return Sightings.joined([in_image(mosaic, rows, self._size, self._score_floor) for mosaic, rows in results])
 
 
 def _grant(

@@ -8,6 +8,7 @@ import numpy as np
 from hpe_ros.detect.detector import Detector
 from hpe_ros.focus import CameraMotion, Focus, Horizon
 from hpe_ros.frame import Detections, Frame
+from hpe_ros.looks import Findings, looks_behind
 
 _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _LEAN_GRID = (np.mgrid[:16, :16][::-1].transpose(1, 2, 0) + 0.5) / 16  # as shares of the width and the height
@@ -36,7 +37,14 @@ def detect_upright(detector: Detector, frame: Frame, focus: Focus) -> Detections
     height, width = image.shape[:2]
     keypoints = found.keypoints.copy()
     keypoints[..., :2] = turned_points(keypoints[..., :2], -turns, width, height)
-    return Detections(turned_boxes(found.boxes, -turns, width, height), found.scores, keypoints)
+    looks = looks_behind(found)
+    looks = replace(
+        looks,
+        areas=turned_boxes(looks.areas, -turns, width, height),
+        turns=(looks.turns + turns) % 4,
+        boxes=turned_boxes(looks.boxes, -turns, width, height),
+    )
+    return Findings(turned_boxes(found.boxes, -turns, width, height), found.scores, keypoints, looks=looks)
 
 
 def turned_image(image: np.ndarray, turns: int) -> np.ndarray:

@@ -30,7 +30,7 @@ class RigRun:
     """A rig's recordings as one stream of fused steps. `first` is the first camera's source."""
 
     def __init__(self, path: Path, settings: Settings, shared: SourceSettings, report: Callable[[str], None]) -> None:
-        if shared.camera_info or shared.camera_pose or shared.depth:
+        if shared.camera_info or shared.camera_pose or shared.depth or settings.ignore_mask:
             raise HpeError("With --rig, each camera's files are named in the rig file, not by flags.")
         self.files = [path]
         self._cameras: list[_Camera] = []
@@ -47,9 +47,8 @@ class RigRun:
             )
             source = open_source(camera.source, own, report)
             self.files += source.files
-            self._cameras.append(
-                _Camera(camera, steps(source, Pipeline(settings, camera.name, report, loader), report), report)
-            )
+            pipeline = Pipeline(replace(settings, ignore_mask=camera.ignore_mask), camera.name, report, loader)
+            self._cameras.append(_Camera(camera, steps(source, pipeline, report), report))
             if len(self._cameras) == 1:
                 self.first = source
         self._fusion = Fusion(len(self._cameras), settings.coast_time)

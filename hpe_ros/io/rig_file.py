@@ -10,7 +10,7 @@ from hpe_ros.errors import HpeError
 from hpe_ros.io import sample
 from hpe_ros.settings import suggestion
 
-_PATHS = ("source", "camera_info", "camera_pose")
+_PATHS = ("source", "camera_info", "camera_pose", "ignore_mask")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -24,6 +24,7 @@ class RigCamera:
     depth_topic: str = ""
     camera_info: str = ""
     camera_pose: str = ""
+    ignore_mask: str = ""
     optional: bool = False  # whether `obstacles` goes on without it
 
 

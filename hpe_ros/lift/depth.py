@@ -25,6 +25,7 @@ _SUPPORT_POWER = 3  # higher trusts the votes more than the prior
 _LEAST_SUPPORT = 0.15  # of the visible body
 _LEAST_MERIT = 2e-4
 _CONTRADICTING_SUPPORT = 0.6
+_IMPOSSIBLE_SUPPORT = 0.9
 _JOINT_GATE = 0.15  # metres; a reading further from its joint is something else
 _JOINT_GAIN = 0.6  # how far a joint moves toward its own reading
 _IN_FRONT = 1.12  # the ratio of distances from which one person counts as behind another
@@ -53,6 +54,7 @@ _JOINTS = slice(0, sk.JOINT_COUNT)
 class DepthFit:
     found: np.ndarray  # (N,)
     contradicted: np.ndarray  # (N,) the readings agree on a size that this person can't have
+    is_impossible: np.ndarray  # (N,) they agree on a size that nobody has, as for a figure in a picture
     scales: np.ndarray  # (N,) the person's size over the standard body's
     joint_stretch: np.ndarray  # (N, 17) how much further along its ray each lifted joint belongs, as a ratio
 
@@ -72,9 +74,11 @@ def fit_depth(
     skin = _skin_depths(_POINTS @ joints)
     scales = readings / skin
     usable = (scales > _SCALE_LIMITS[0]) & (scales < _SCALE_LIMITS[1])
-    usable &= ~_on_someone_in_front(pixels, readings, detections.boxes, joints[..., 2].mean(1) * expected_scales)
+    covered = _on_someone_in_front(pixels, readings, detections.boxes, joints[..., 2].mean(1) * expected_scales)
+    usable &= ~covered
     scales = np.where(usable, scales, 0)
     visible = _VOTES * (seen @ _POINTS.T > 0.99)
+    is_impossible = _is_on_a_near_surface(readings, skin, visible * ~covered, visible.sum(1))
     weights = visible * usable
 
     # Each point's scale is a proposal, and every point votes on it: (N, proposals, voters).
@@ -94,9 +98,16 @@ def fit_depth(
     return DepthFit(
         found=found,
         contradicted=~found & (support.max(1) > _CONTRADICTING_SUPPORT),
+        is_impossible=is_impossible & ~found,
         scales=scale,
         joint_stretch=_JOINT_GAIN * stretch * within_gate * found[:, None],
     )
+
+
+def _is_on_a_near_surface(readings: np.ndarray, skin: np.ndarray, votes: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """(N,): whether nearly all that shows of a body, head and all, is too near for even a toddler."""
+    too_near = (readings > 0) & (readings < _SCALE_LIMITS[0] * skin)
+    return np.asarray((votes * too_near).sum(1) > _IMPOSSIBLE_SUPPORT * total)
 
 
 def _read(depth: np.ndarray, camera: Camera, pixels: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from hpe_ros.common.geometry import Pose, length
 from hpe_ros.common.records import Column, PerTrack
 from hpe_ros.common.skeleton import ANKLES, HIPS, STANDARD_HEIGHT, midpoint
 from hpe_ros.frame import SURE_SCORE, Frame
-from hpe_ros.lift import depth
+from hpe_ros.lift import depth, plausibility
 from hpe_ros.lift.floor import Floor, FloorPrior, FloorState
 from hpe_ros.lift.gravity import GUESSED_FLOOR, Gravity
 from hpe_ros.lift.hidden_legs import fold_legs
@@ -67,11 +67,15 @@ class Locator:
         had_depth = shown.range_source & _DEPTH > 0
 
         has_depth, depth_scales = np.zeros(matched.count, bool), scales_before
+        place_evidence = np.zeros(matched.count)
         if matched.count:
+            if frame.floor and frame.camera.calibrated:
+                place_evidence = plausibility.floor_evidence(lifted.joints, frame.viewpoint, frame.floor)
             if frame.depth is not None:
                 fit = _measure_depth(shown, matched, lifted, frame, scales_before)
                 lifted = replace(lifted, joints=lifted.joints * (1 + fit.joint_stretch[..., None]))
                 has_depth, depth_scales = fit.found, fit.scales
+                place_evidence = plausibility.with_depth(place_evidence, fit.found, fit.is_impossible)
             if frame.up is None:
                 self._gravity.add_poses(lifted.up, matched.detections.scores, matched.elapsed)
             shown.range_source = _SIZE + has_depth * _DEPTH
@@ -97,6 +101,7 @@ class Locator:
             drift_sigmas=np.where(has_depth, 0.0, size_errors),
             bias_sigmas=np.where(by_depth, depth.SENSOR_ERROR, np.hypot(state.scale_sigma, _SHARED_BIAS)),
             rescaled=np.where(has_depth & had_depth, 1.0, shown.scale / scales_before),
+            place_evidence=place_evidence,
         )
 
     def _ask_floor(self, state: _State, matched: Matched, lifted: Lifted, frame: Frame, prior: Stature) -> Stature:

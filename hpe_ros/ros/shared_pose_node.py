@@ -24,7 +24,11 @@ def main() -> int:
         rules = [f"image:={camera.topic or 'camera/image_raw'}"]
         if camera.depth_topic:
             rules.append(f"depth:={camera.depth_topic}")
-        files = {"calibration_file": camera.camera_info, "camera_pose": camera.camera_pose}
+        files = {
+            "calibration_file": camera.camera_info,
+            "camera_pose": camera.camera_pose,
+            "ignore_mask": camera.ignore_mask,
+        }
         return PoseNode(
             loader,
             namespace="/".join(["", *filter(None, options.namespace.split("/")), camera.name]),

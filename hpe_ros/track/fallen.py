@@ -66,7 +66,7 @@ def turned_looks(state: FallenState, due: np.ndarray, elapsed: float, upright: i
     wide = aspect_ratios > _LEANING_ASPECT
     if not (wide | state.fallen).any():
         return np.zeros((0, 4)), np.zeros(0, int)
-    spine_turns = _spine_turns(state, upright) * (wide | state.fallen)
+    spine_turns = turns_to_upright(state, upright) * (wide | state.fallen)
     down = state.fallen | (state.is_down & wide) | (aspect_ratios > _LYING_ASPECT)
     regions: list[np.ndarray] = []
     turns: list[int] = []
@@ -124,8 +124,8 @@ def have_left(state: FallenState, camera: np.ndarray) -> np.ndarray:
     return state.fallen & ((state.absence > _ABSENCE_SECONDS) | left_behind)
 
 
-def _spine_turns(state: FallenState, upright: int) -> np.ndarray:
-    """The quarter turns that set each spine upright; 0 where it doesn't show."""
+def turns_to_upright(state: FallenState, upright: int) -> np.ndarray:
+    """The quarter turns that set each spine upright, on top of the image's `upright` ones; 0 where it doesn't show."""
     spines = midpoint(state.keypoints, SHOULDERS) - midpoint(state.keypoints, HIPS)
     turns = np.round(np.arctan2(-spines[:, 0], -spines[:, 1]) / (np.pi / 2)).astype(int)
     shows = state.seen[:, HIPS].any(1) & state.seen[:, SHOULDERS].any(1)

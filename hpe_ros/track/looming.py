@@ -15,12 +15,10 @@ from hpe_ros.frame import Frame
 from hpe_ros.stages import Motion
 from hpe_ros.track import appearance
 from hpe_ros.track.existence import ExistenceState
-from hpe_ros.track.forecast import ForecastState
 
 _NEAR_METRES = 1.5  # level, from the camera; further off, a detector that finds nobody can be believed
 _FILLING_SHARE = 0.3  # of the image, from which a box is near whatever the assumed lens says
 _APPROACH_RATIO = 1.25  # by which their distance must have shrunk; a coat on a chair never comes closer
-_CLEAR_SECONDS = 0.25  # for which they must have been seen clearly
 _CONTACT_METRES = 0.4  # where their prediction stops,
 _COASTING_SECONDS = 1.5  # or after this long
 _OUT_OF_REACH = 3.0  # metres that the robot must back away, to leave a place that it can't see
@@ -40,7 +38,7 @@ _LEAST_SHARE = 0.003  # of their pixels, for a colour to be theirs
 _BACKGROUND_ODDS = 2.0  # by which a colour must be commoner in the background, not to be theirs
 
 
-class LoomingState(ForecastState, ExistenceState):
+class LoomingState(ExistenceState):
     furthest = Column(float)  # level metres from the camera, over the track
     free_for = Column(float)  # seconds
 
@@ -84,7 +82,7 @@ class Looming:
         shown.free_for, shown.at_rest = 0, False
         fills_the_image = boxes.areas(shown.box) > _FILLING_SHARE * frame.camera.width * frame.camera.height
         near = (distances < _NEAR_METRES) | fills_the_image
-        approached = (shown.furthest > _APPROACH_RATIO * distances) & (shown.clear_seconds > _CLEAR_SECONDS)
+        approached = (shown.furthest > _APPROACH_RATIO * distances) & shown.is_sure
         shown.held = near & (shown.held | approached)
         if frame.image is not None and shown.held.any():
             colours = _colour_bins(_sample(frame.image))
@@ -96,11 +94,11 @@ class Looming:
     ) -> bool:
         box, palette = track.box[0], self._palettes.get(int(track.id[0]))
         place = _within(_body_part_of(box), frame)
-        if not place.any():
+        walked_past = not track.in_view[0] and not place[:, _GRID[0] // 3 : -_GRID[0] // 3].any()
+        if walked_past or not place.any():
             return True
         if frame.image is None or palette is None:
-            walked_past = not track.in_view[0] and not place[:, _GRID[0] // 3 : -_GRID[0] // 3].any()
-            return walked_past or track.time_since_seen[0] > _BLIND_SECONDS
+            return bool(track.time_since_seen[0] > _BLIND_SECONDS)
         occupied = self._looks_occupied(_sample(frame.image), palette)
         if frame.depth is not None:
             depth = depth_in_metres(_sample(frame.depth))

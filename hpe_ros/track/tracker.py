@@ -5,15 +5,17 @@ from collections.abc import Collection
 import numpy as np
 
 from hpe_ros.common import boxes
-from hpe_ros.common.geometry import ray_covariances, unit
+from hpe_ros.common.geometry import length, ray_covariances, unit
 from hpe_ros.common.skeleton import SEEN_CONFIDENCE
 from hpe_ros.focus import CameraMotion, Focus
 from hpe_ros.frame import Detections, Frame
+from hpe_ros.looks import Looks
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
 from hpe_ros.stages import Behaviour, Bodies, Located, Matched, Motion
-from hpe_ros.track import appearance, association, existence, fallen, forecast, looming, motion
+from hpe_ros.track import appearance, association, coasting, existence, fallen, forecast, looming, motion
 from hpe_ros.track.bias import add_biases
+from hpe_ros.track.mask import Mask
 from hpe_ros.track.motion import POSITION, VELOCITY
 from hpe_ros.track.report import as_people
 from hpe_ros.track.table import TrackTable
@@ -22,25 +24,37 @@ _FEWEST_JOINTS = 3  # a detection with fewer confident ones is lifted from its b
 _EDGE_PIXELS = 1.5  # detectors pin joints that are out of view to the image's edge
 _PINNED_CONFIDENCE = 0.01  # the share of its confidence that such a joint keeps
 _LOST_SECONDS = 0.11  # someone unseen for longer gets no close-up on every frame,
-_LOOK_AGAIN_SECONDS = 0.2  # but one this often
+_LOOK_AGAIN_SECONDS = 0.2  # but one this often,
+_CLUTTER_SECONDS = 1.0  # and what seems to be no person gets one this often
 _FADING_SECONDS = 1.0  # of the score and the confidences of someone unseen
 _KEPT_FADING = 0.5  # the least that is left of those of someone who is kept
 
 
-class _State(association.AssociationState, looming.LoomingState):
+class _State(association.AssociationState, looming.LoomingState, coasting.CoastingState):
     """All that the tracker knows of each person."""
 
 
 class Tracker:
-    """For each frame, call `predict`, `associate`, `correct` and `report`."""
+    """For each frame, call `predict`, `associate`, `correct`, `weigh` and `report`."""
 
     def __init__(self, settings: Settings, owner: str) -> None:
-        self.settings = settings
+        self._settings = settings
+        self._mask = Mask(settings.ignore_mask) if settings.ignore_mask else None
         self.table = TrackTable(_State, owner)
         self._elapsed = np.inf  # seconds since the last frame
         self._expired_ids = np.zeros(0, int)
         self._estimated_up: np.ndarray | None = None
         self._looming = looming.Looming()
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        if settings.ignore_mask != self._settings.ignore_mask:
+            self._mask = Mask(settings.ignore_mask) if settings.ignore_mask else None
+        self._settings = settings
 
     def clear(self) -> None:
         """Forgets everyone."""
@@ -79,12 +93,14 @@ class Tracker:
         rows = self.table.rows
         unseen_for = rows.time_since_seen
         due = rows.in_view & ((unseen_for < _LOST_SECONDS) | (unseen_for % _LOOK_AGAIN_SECONDS < self._elapsed))
+        is_clutter = rows.is_dismissed
+        due[is_clutter] = rows.in_view[is_clutter] & (frame.stamp % _CLUTTER_SECONDS < self._elapsed)
         shown = rows.in_view | (unseen_for <= self._elapsed)
         turned_boxes, turns = fallen.turned_looks(rows, due, self._elapsed, frame.turns_to_upright)
         return Focus(
             boxes=rows.expected_box[shown],
             sigmas=rows.pixel_sigmas[shown],
-            last_boxes=rows.box[shown],
+            last_boxes=np.where(is_clutter[:, None], 0, rows.box)[shown],
             urgent=(~rows.confirmed | (rows.is_down & ~rows.fallen))[shown],
             is_due=due[shown],
             unseen_for=unseen_for[shown],
@@ -114,7 +130,6 @@ class Tracker:
             shown.seen = seen
             looks = appearance.Appearance(looks.colours[order], looks.shown[order])
             appearance.remember(shown, looks, detections.boxes, shown.time_since_seen)
-            existence.note_sighting(shown)
             fallen.note_sighting(shown)
         outlines = frame.camera.outlines(detections.boxes, self._up(frame) @ frame.viewpoint.rotation)
         tracks = self.table.tracks(seen, outlines)
@@ -143,31 +158,46 @@ class Tracker:
             covariances=covariances[:, POSITION, POSITION],
             velocity_covariances=covariances[:, VELOCITY, VELOCITY],
             viewpoints=camera.translation[None].repeat(len(rows), 0),
-            expected_in_view=rows.in_view & existence.is_usually_seen(rows, self.settings.min_score),
+            expected_in_view=rows.in_view & rows.is_sure,
         )
 
+    def weigh(self, looks: Looks, matched: Matched, located: Located, moving: Motion, frame: Frame) -> None:
+        """Updates each track's probability of being a real person."""
+        rows, count = self.table.rows, matched.count
+        if not len(rows):
+            return
+        corners = np.concatenate([rows.box[:count], rows.expected_box[count:]])
+        rows.exposed = coasting.exposure(corners, np.arange(len(rows)) < count)
+        turns = (fallen.turns_to_upright(rows, frame.turns_to_upright) + frame.turns_to_upright) % 4
+        existence.weigh_looks(rows, count, corners, turns, looks, self.settings.min_score)
+        existence.weigh_bodies(rows[:count], located, moving.velocities[:count], matched.intervals)
+        existence.decide(rows, min(frame.camera.width, frame.camera.height))
+
     def report(self, matched: Matched, moving: Motion, bodies: Bodies, behaviour: Behaviour, frame: Frame) -> People:
-        """Ends the frame. The people are those who were seen and those who coast, in the order of their ids."""
+        """Ends the frame. The people are those who are real, and seen or coasting, in the order of their ids."""
         rows, count = self.table.rows, matched.count
         self.table.finish(matched, behaviour)
         joints = bodies.joints[:count] * moving.sizes.scales[:count, None, None]
         forecast.set_anchors(rows[:count], frame, moving.positions[:count], joints)
-        existence.note_motion(rows, moving.velocities @ moving.scene.up)
+        coasting.note_sightings(rows[:count], moving.velocities[:count] @ moving.scene.up)
         left = self._looming.update(rows, count, moving, frame, self._elapsed)
-        unwanted = existence.is_doubtful(rows, self.settings.min_score) | (left & ~rows.fallen)
+        unwanted = (left & ~rows.fallen) | (rows.fallen & ~rows.is_real)
 
-        reported = np.arange(count)
+        is_reported = rows.is_real.copy()
         if count < len(rows):
             unseen = rows[count:]
-            may_coast = unseen.in_view & existence.may_coast(unseen, self.settings.coast_time) & ~left[count:]
-            coasting = unseen.is_kept | may_coast
-            reported = np.concatenate([reported, count + np.flatnonzero(coasting)])[: self.settings.max_people]
+            may_coast = coasting.may_coast(rows, count, moving, frame, self._elapsed)
+            may_coast &= (unseen.time_since_seen <= self.settings.coast_time) & ~left[count:]
+            is_reported[count:] &= unseen.is_kept | may_coast
+        if self.settings.max_range:
+            is_reported &= length(moving.positions - frame.viewpoint.translation) <= self.settings.max_range
+        reported = np.flatnonzero(is_reported)[: self.settings.max_people]
         if rows.fallen.any() or rows.fallen_for.any():
             fallen.watch_places(rows, count, frame, self._elapsed)
             unwanted |= fallen.have_left(rows, frame.viewpoint.translation)
         reported = reported[np.argsort(rows.id[reported])]
         people = as_people(rows, matched, moving, bodies, behaviour)[reported]
-        if len(people) > count:
+        if people.unseen_for.any():
             _show_forecasts(people, rows[reported])
         self.table.drop(unwanted)
         return people
@@ -179,7 +209,10 @@ class Tracker:
         confidence = keypoints[..., 2] * (_PINNED_CONFIDENCE + inside)
         weakest_needed = np.sort(confidence, 1)[:, -_FEWEST_JOINTS, None]
         seen = (confidence >= np.minimum(weakest_needed, SEEN_CONFIDENCE)) & (confidence > 0)
-        usable = np.flatnonzero(seen.sum(1) >= 2)
+        is_usable = seen.sum(1) >= 2
+        if self._mask:
+            is_usable &= ~self._mask.hides(keypoints, seen, frame.camera)
+        usable = np.flatnonzero(is_usable)
         if len(usable) > self.settings.max_people:
             weak = detections.scores[usable] < self.settings.min_score
             largest_first = -boxes.sizes(detections.boxes[usable]).max(1)
