@@ -19,7 +19,7 @@ from hpe_ros.people import Scene
 class Tracks:
     """Who is tracked in this frame, by one camera or by several."""
 
-    ids: np.ndarray  # (T,)
+    ids: np.ndarray  # (T,) of the tracks, each of which follows one body; `People.ids` may move between them
     unseen_for: np.ndarray  # (T,) 0 for the first N
     intervals: np.ndarray  # (N,) since the sighting before this one; a nominal time for a new track
     is_new: np.ndarray  # (N,)

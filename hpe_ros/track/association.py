@@ -13,10 +13,14 @@ from hpe_ros.common.geometry import length
 from hpe_ros.frame import Detections
 from hpe_ros.track import appearance
 from hpe_ros.track.fallen import FallenState
+from hpe_ros.track.identity import IdentityState
+from hpe_ros.track.likeness import Likeness
+from hpe_ros.track.rivals import rival_odds
 
 _NEW_PERSON_COST = 9.0  # higher keeps more ids through a bad prediction, and hands more of them to a stranger
 _WEAK_DETECTION_COST = 3.0  # one below min_score needs a closer fit
 _UNCONFIRMED_COST = 1.5  # so that an established track wins over a new one
+_ABSENCE_COST = 1.5  # a second; someone long unseen had better get a new track, and their id once that is sure
 
 _PLACE_SIGMA = 0.06  # of a detection, on top of the prediction's own
 _PLACE_DOF = 4  # of the Student-t on the place
@@ -30,11 +34,12 @@ _LONGEST_ABSENCE = 2.0  # seconds, after which pose and size grow no less certai
 _SMALLEST_SPREAD = 0.1  # two joints close together say nothing about size
 _CORNER_WEIGHT = 0.3  # of the box's corners against a joint, for people who show no joint in common
 
-_USUAL_COLOUR_DISTANCE = 0.3  # colours that are closer lower the cost
-_COST_PER_COLOUR_UNIT = 8.0
-_MOST_COLOUR_COST = 5.0  # a change of light must not rule a match out
-_SAME_CLOTHES = 0.25  # a colour distance
-_SAME_CLOTHES_SHARE = 0.4  # of the body that it must rest on
+_APPEARANCE_WEIGHT = 0.7
+_MOST_FOR, _MOST_AGAINST = 3.0, 4.0  # that appearance takes off a cost or adds; new light must not rule a match out
+_SAME_CLOTHES = 1.0  # log odds
+_TEMPERATURE = 1.3  # the costs are surer than they should be, by this factor
+_SLIP_SECONDS = 0.5  # unseen, in which a stranger could take someone's place,
+_LEAST_SLIP = 0.2  # and the share of that chance which they have between two frames
 
 _TUMBLE_COST = _NEW_PERSON_COST - 0.2  # the last resort before a new id
 _TUMBLE_OVERLAP = 0.2  # IoU with the last box
@@ -53,7 +58,7 @@ _HELPER_SECONDS = 0.5  # that the fallen person must have been unseen
 _UPRIGHT_SHAPE = 1.5  # height over width
 
 
-class AssociationState(FallenState, appearance.AppearanceState):
+class AssociationState(FallenState, IdentityState):
     """All that is compared with a detection."""
 
 
@@ -71,25 +76,25 @@ def match(
     detections: Detections,
     seen: np.ndarray,
     looks: appearance.Appearance,
+    likeness: Likeness,
     weak: np.ndarray,
     elapsed: float = 0.0,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of paired tracks and detections. `seen` (N, 17) are the joints that show, and `weak` is (N,).
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of paired tracks and detections, and for each pair the probability that they are two people.
 
-    `elapsed` is the seconds since the last frame.
+    `seen` (N, 17) are the joints that show, `weak` is (N,), and `elapsed` is the seconds since the last frame.
     """
     confirmed = state.confirmed[:, None]
     costs = _geometry_costs(state, detections, seen)
-    colour_distance, compared = appearance.distances(state, looks)
-    compared *= appearance.clearness(detections.boxes)
-    colour_costs = _COST_PER_COLOUR_UNIT * (colour_distance - _USUAL_COLOUR_DISTANCE)
-    costs += compared * np.minimum(colour_costs, _MOST_COLOUR_COST)
+    evidence = _appearance_evidence(state, looks, likeness, costs)
+    costs -= (_APPEARANCE_WEIGHT * evidence).clip(-_MOST_AGAINST, _MOST_FOR)
     costs += _WEAK_DETECTION_COST * weak + _UNCONFIRMED_COST * ~confirmed
+    missed_for = (state.time_since_seen - elapsed).clip(0, _LONGEST_ABSENCE)
+    costs += (_ABSENCE_COST * missed_for * ~(state.is_kept | state.is_down))[:, None]
 
     # A tumble or a leap defeats the prediction. If nothing else claims them, the same place or clothes will do.
     iou = boxes.overlaps(state.box, detections.boxes)
-    same_clothes = (compared > _SAME_CLOTHES_SHARE) & (colour_distance < _SAME_CLOTHES)
-    tumbled = _could_have_tumbled(state, detections, iou, same_clothes, weak, elapsed)
+    tumbled = _could_have_tumbled(state, detections, iou, evidence > _SAME_CLOTHES, weak, elapsed)
     defeated = tumbled & (costs > _TUMBLE_COST - iou)
     costs = np.where(tumbled, np.minimum(costs, _TUMBLE_COST - iou), costs)
 
@@ -101,7 +106,35 @@ def match(
     widened = boxes.aspect_ratios(detections.boxes[found]) > boxes.aspect_ratios(state.box[rows])
     state.tumbled = False
     state.tumbled[rows] = defeated[rows, found] & widened
-    return rows, found
+    return rows, found, _slips(state, costs, rows, found, weak, elapsed)
+
+
+def _appearance_evidence(
+    state: AssociationState, looks: appearance.Appearance, likeness: Likeness, costs: np.ndarray
+) -> np.ndarray:
+    """Log odds for each pair. They are left at 0 where they could change nothing, which is nearly everywhere."""
+    evidence = np.zeros_like(costs)
+    possible = costs < _NEW_PERSON_COST + _MOST_FOR
+    is_plain = costs < _NEW_PERSON_COST - _MOST_AGAINST
+    is_plain &= (possible.sum(0) == 1) & (possible.sum(1, keepdims=True) == 1)
+    unclaimed = ~is_plain.any(0) & ~is_plain.any(1, keepdims=True)
+    is_lost = (costs.min(0, initial=np.inf) > _TUMBLE_COST) & (state.time_since_seen < _TUMBLE_SECONDS)[:, None]
+    rows, found = np.nonzero(unclaimed & (possible | is_lost))
+    if len(rows) and looks.shown.any():
+        evidence[rows, found] = likeness.log_odds(looks.of(found), state.usual.of(rows))
+    return evidence
+
+
+def _slips(
+    state: AssociationState, costs: np.ndarray, rows: np.ndarray, found: np.ndarray, weak: np.ndarray, elapsed: float
+) -> np.ndarray:
+    """For each pair, the probability that the detection is another track's, or a stranger's."""
+    gains = (_NEW_PERSON_COST - costs.T + _WEAK_DETECTION_COST * weak[:, None]) / _TEMPERATURE
+    missed_for = state.time_since_seen[rows] - elapsed
+    odds = rival_odds(gains, found, rows) + np.exp(-gains[found, rows]) * (missed_for / _SLIP_SECONDS).clip(
+        _LEAST_SLIP, 1
+    )
+    return np.asarray(odds / (1 + odds))
 
 
 def _could_have_tumbled(

@@ -11,14 +11,14 @@ from hpe_ros.common.records import Column
 from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.frame import Frame
 from hpe_ros.track import motion
-from hpe_ros.track.table import TrackState
+from hpe_ros.track.amodal import AmodalState
 
 _ZOOM_LIMITS = (0.3, 3)  # since the last sighting
 _LEAST_VARIANCE_SHARE = 0.1  # that is left across the ray, once the range's own has been taken out
 _NEAREST_ANCHOR = 0.1  # metres
 
 
-class ForecastState(TrackState):
+class ForecastState(AmodalState):
     anchor = Column(float, 3)  # metres from the mid-hip
     anchor_pixel = Column(float, 2)  # at the last sighting
     anchor_range = Column(float)
@@ -36,11 +36,9 @@ def set_anchors(state: ForecastState, frame: Frame, positions: np.ndarray, joint
     state.anchor_pixel, state.anchor_range = _anchors_in_image(state, frame, positions)
 
 
-def turn_with_scene(state: ForecastState, frame: Frame, turn: np.ndarray) -> None:
-    """For a turn (3, 3) of the scene in the optical frame, which the camera's pose knows nothing of."""
-    camera = frame.viewpoint
-    rotation = camera.rotation @ turn @ camera.rotation.T
-    motion.turn(state, camera.translation, rotation)
+def turn(state: ForecastState, centre: np.ndarray, rotation: np.ndarray) -> None:
+    """Turns everyone about the camera, for a turn of its own that its pose knows nothing of."""
+    motion.turn(state, centre, rotation)
     state.anchor = state.anchor @ rotation.T
 
 
@@ -51,7 +49,7 @@ def forecast(state: ForecastState, frame: Frame) -> None:
     pixel, distance = _anchors_in_image(state, frame, positions)
     zoom = (state.anchor_range / distance).clip(*_ZOOM_LIMITS)[:, None, None]
     shift = pixel[:, None] - zoom * state.anchor_pixel[:, None]
-    state.expected_box = (state.box.reshape(-1, 2, 2) * zoom + shift).reshape(-1, 4)
+    state.expected_box = (state.whole_box.reshape(-1, 2, 2) * zoom + shift).reshape(-1, 4)
     state.expected_pixels = state.keypoints[..., :2] * zoom + shift
     state.in_view = frame.camera.contains(pixel)
 

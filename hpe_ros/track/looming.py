@@ -50,7 +50,7 @@ class Looming:
         self._background = np.zeros((*_GRID[::-1], 3), np.uint8)  # the last pixels that were nobody's
         self._known = np.zeros(_GRID[::-1], bool)
         self._next_look = -np.inf
-        self._palettes: dict[int, np.ndarray] = {}  # of those who are held, by id
+        self._palettes: dict[int, np.ndarray] = {}  # of those who are held, by key
 
     def update(self, state: LoomingState, count: int, motion: Motion, frame: Frame, elapsed: float) -> np.ndarray:
         """The first `count` tracks are seen. Returns which tracks have left their place."""
@@ -69,7 +69,7 @@ class Looming:
         if frame.image is not None and frame.stamp >= self._next_look:
             self._next_look = frame.stamp + _BACKGROUND_SECONDS
             self._palettes = {
-                number: self._palettes[number] for number in state.id.tolist() if number in self._palettes
+                number: self._palettes[number] for number in state.key.tolist() if number in self._palettes
             }
             if not unseen.held.any():  # they may cover any of the image
                 nobody = ~_within(np.concatenate([shown.box, unseen.expected_box]), frame)
@@ -86,13 +86,13 @@ class Looming:
         shown.held = near & (shown.held | approached)
         if frame.image is not None and shown.held.any():
             colours = _colour_bins(_sample(frame.image))
-            for number, box in zip(shown.id[shown.held].tolist(), shown.box[shown.held], strict=True):
+            for number, box in zip(shown.key[shown.held].tolist(), shown.box[shown.held], strict=True):
                 self._palettes[number] = _histogram(colours[_within(_body_part_of(box), frame)])
 
     def _has_left(
         self, track: LoomingState, shown: LoomingState, distance: float, frame: Frame, elapsed: float
     ) -> bool:
-        box, palette = track.box[0], self._palettes.get(int(track.id[0]))
+        box, palette = track.box[0], self._palettes.get(int(track.key[0]))
         place = _within(_body_part_of(box), frame)
         walked_past = not track.in_view[0] and not place[:, _GRID[0] // 3 : -_GRID[0] // 3].any()
         if walked_past or not place.any():

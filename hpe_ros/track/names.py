@@ -14,7 +14,11 @@ class NamePool:
     def __init__(self, owner: str) -> None:
         self._free = deque(name_prefix(owner) + _pair(number) for number in range(POOL_SIZE))
 
-    def take(self) -> str:
+    def take(self, wanted: str = "") -> str:
+        """The `wanted` name, if that is free."""
+        if wanted and wanted in self._free:
+            self._free.remove(wanted)
+            return wanted
         return self._free.popleft()
 
     def give_back(self, names: list[str]) -> None:

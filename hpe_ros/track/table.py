@@ -1,5 +1,6 @@
 """The track table: who is known, since when, and when they are forgotten. One camera and fusion both use it."""
 
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -24,6 +25,7 @@ _MOST_TRACKS = POOL_SIZE - 56  # the rest of the names cool off, so that none is
 
 
 class TrackState(motion.MotionState):
+    key = Column(np.int64)  # of the track, which follows one body; the id may move to another track
     id = Column(np.int64)
     name = Column("U5")
     sightings = Column(np.int64)
@@ -62,7 +64,8 @@ class TrackTable(Generic[State]):
         self.rows = kind.zeros(0)
         self.stamp = -np.inf
         self.next_id = 1
-        self._names = NamePool(owner)
+        self.names = NamePool(owner)
+        self.on_end: Callable[[State], None] = lambda _: None  # hears of the tracks that are dropped
         self._scene: Scene | None = None
 
     def clear(self) -> None:
@@ -72,20 +75,21 @@ class TrackTable(Generic[State]):
 
     def drop(self, unwanted: np.ndarray) -> None:
         if unwanted.any():
-            self._names.give_back(self.rows.name[unwanted].tolist())
+            self.on_end(self.rows[unwanted])
+            self.names.give_back(self.rows.name[unwanted].tolist())
             self.rows = self.rows[~unwanted]
 
-    def advance(self, stamp: float, up: np.ndarray) -> np.ndarray:
-        """Predicts everyone to `stamp`. Returns the ids of those who are now forgotten."""
+    def advance(self, stamp: float, up: np.ndarray, is_cut: bool = False) -> np.ndarray:
+        """Predicts everyone to `stamp`. Returns the keys of the tracks that end now."""
         rows, elapsed = self.rows, stamp - self.stamp
         self.stamp = stamp
         rows.time_since_seen = stamp - rows.last_seen
         grace = min(max(_UNCONFIRMED_SECONDS, _UNCONFIRMED_FRAMES * elapsed), MEMORY_SECONDS)
-        expired = (rows.time_since_seen > np.where(rows.confirmed, MEMORY_SECONDS, grace)) & ~rows.is_kept
+        expired = (is_cut | (rows.time_since_seen > np.where(rows.confirmed, MEMORY_SECONDS, grace))) & ~rows.is_kept
         self.drop(expired)
         if len(self.rows):
             self._predict(elapsed, up)
-        return rows.id[expired]
+        return rows.key[expired]
 
     def admit(self, matched: np.ndarray, new_count: int) -> State:
         """Reorders the table: the `matched` rows, then new tracks, then the rest. Returns a view of the first two."""
@@ -96,16 +100,20 @@ class TrackTable(Generic[State]):
         if seen_count + len(rest) > _MOST_TRACKS:
             rest = rest[np.argsort((rows.time_since_seen * ~rows.is_kept)[rest])]
             rest, crowded_out = np.split(rest, [_MOST_TRACKS - seen_count])
-            self._names.give_back(rows.name[crowded_out].tolist())
+            self.names.give_back(rows.name[crowded_out].tolist())
         self.rows = rows.rearranged(np.concatenate([matched, np.full(new_count, -1), rest]))
         if new_count:
             new = self.rows[len(matched) : seen_count]
-            new.id = np.arange(self.next_id, self.next_id + new_count)
-            new.name = [self._names.take() for _ in range(new_count)]
+            self.give_new_ids(new)
+            new.key = new.id
             new.first_seen = new.last_seen = self.stamp
             new.time_since_seen = _FIRST_INTERVAL
-            self.next_id += new_count
         return self.rows[:seen_count]
+
+    def give_new_ids(self, tracks: State) -> None:
+        tracks.id = np.arange(self.next_id, self.next_id + len(tracks))
+        tracks.name = [self.names.take() for _ in range(len(tracks))]
+        self.next_id += len(tracks)
 
     def tracks(self, seen: np.ndarray, aspect_ratios: np.ndarray) -> Tracks:
         """The table as the other stages see it. The arguments have a row for each track that `admit` returned."""
@@ -114,7 +122,7 @@ class TrackTable(Generic[State]):
         unseen_for = self.rows.time_since_seen.copy()
         unseen_for[:count] = 0
         return Tracks(
-            ids=self.rows.id,
+            ids=self.rows.key,
             unseen_for=unseen_for,
             intervals=shown.time_since_seen.copy(),
             is_new=shown.sightings == 0,

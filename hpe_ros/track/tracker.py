@@ -1,6 +1,7 @@
 """Tracking by detection, for one camera."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from hpe_ros.looks import Looks
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
 from hpe_ros.stages import Behaviour, Bodies, Located, Matched, Motion
-from hpe_ros.track import appearance, association, coasting, existence, fallen, forecast, looming, motion
+from hpe_ros.track import amodal, appearance, association, coasting, existence, fallen, forecast, looming, motion
 from hpe_ros.track.bias import add_biases
+from hpe_ros.track.identity import Identities
 from hpe_ros.track.mask import Mask
 from hpe_ros.track.motion import POSITION, VELOCITY
 from hpe_ros.track.report import as_people
@@ -45,6 +47,7 @@ class Tracker:
         self._expired_ids = np.zeros(0, int)
         self._estimated_up: np.ndarray | None = None
         self._looming = looming.Looming()
+        self._identities = Identities(self.table)
 
     @property
     def settings(self) -> Settings:
@@ -61,6 +64,7 @@ class Tracker:
         self.table.clear()
         self._estimated_up = None
         self._looming = looming.Looming()
+        self._identities = Identities(self.table)
 
     def forget_kept(self, ids: Collection[int] | None) -> list[int]:
         """Ends the tracks of those who are fallen, or held while unseen; of `ids` only, if given. Returns their ids."""
@@ -80,10 +84,15 @@ class Tracker:
     def predict(self, frame: Frame, camera_motion: CameraMotion | None) -> None:
         """Moves every track on to the frame's stamp, and into its image."""
         self._elapsed = frame.stamp - self.table.stamp
-        self._expired_ids = self.table.advance(frame.stamp, self._up(frame))
+        is_cut = camera_motion is not None and camera_motion.is_cut
+        self._identities.begin(frame, is_cut)
+        self._expired_ids = self.table.advance(frame.stamp, self._up(frame), is_cut)
+        if camera_motion and camera_motion.turn is not None:
+            camera = frame.viewpoint
+            rotation = camera.rotation @ camera_motion.turn @ camera.rotation.T
+            forecast.turn(self.table.rows, camera.translation, rotation)
+            self._identities.turn(camera.translation, rotation)
         if len(self.table.rows):
-            if camera_motion and camera_motion.turn is not None:
-                forecast.turn_with_scene(self.table.rows, frame, camera_motion.turn)
             forecast.forecast(self.table.rows, frame)
 
     def focus(self, frame: Frame, is_stream: bool) -> Focus:
@@ -114,9 +123,10 @@ class Tracker:
         """Gives each detection its track. One that is left over starts a new track, unless it is weak."""
         rows = self.table.rows
         detections, seen = self._usable(detections, frame)
-        looks = appearance.describe(frame.image, detections.keypoints, seen)
+        looks = appearance.describe(frame.image, detections.keypoints, seen, detections.boxes, frame.turns_to_upright)
         weak = detections.scores < self.settings.min_score
-        matched, found = association.match(rows, detections, seen, looks, weak, self._elapsed)
+        likeness = self._identities.likeness
+        matched, found, slips = association.match(rows, detections, seen, looks, likeness, weak, self._elapsed)
         new = ~weak
         new[found] = False
         if new.any():
@@ -128,9 +138,9 @@ class Tracker:
         if len(shown):
             shown.box, shown.keypoints, shown.score = detections.boxes, detections.keypoints, detections.scores
             shown.seen = seen
-            looks = appearance.Appearance(looks.colours[order], looks.shown[order])
-            appearance.remember(shown, looks, detections.boxes, shown.time_since_seen)
             fallen.note_sighting(shown)
+            amodal.note_sighting(shown, frame.turns_to_upright)
+            self._identities.update(len(shown), looks.of(order), np.append(slips, np.zeros(new.sum())), frame)
         outlines = frame.camera.outlines(detections.boxes, self._up(frame) @ frame.viewpoint.rotation)
         tracks = self.table.tracks(seen, outlines)
         return Matched(**vars(tracks), detections=detections, elapsed=self._elapsed, expired_ids=self._expired_ids)
@@ -196,7 +206,7 @@ class Tracker:
             fallen.watch_places(rows, count, frame, self._elapsed)
             unwanted |= fallen.have_left(rows, frame.viewpoint.translation)
         reported = reported[np.argsort(rows.id[reported])]
-        people = as_people(rows, matched, moving, bodies, behaviour)[reported]
+        people = replace(as_people(rows, matched, moving, bodies, behaviour), boxes=rows.whole_box)[reported]
         if people.unseen_for.any():
             _show_forecasts(people, rows[reported])
         self.table.drop(unwanted)

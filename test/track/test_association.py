@@ -5,6 +5,7 @@ import pytest
 
 from hpe_ros.frame import Detections
 from hpe_ros.track import appearance, association
+from hpe_ros.track.likeness import Likeness
 from support.simulation import Detector, body, mount
 
 
@@ -18,8 +19,8 @@ def expecting(found):
 
 def pairs(state, found, weak=False):
     seen = found.keypoints[..., 2] > 0
-    looks = appearance.describe(None, found.keypoints, seen)
-    rows, columns = association.match(state, found, seen, looks, np.full(len(found), weak))
+    looks = appearance.describe(None, found.keypoints, seen, found.boxes)
+    rows, columns, _ = association.match(state, found, seen, looks, Likeness(), np.full(len(found), weak))
     return dict(zip(rows.tolist(), columns.tolist(), strict=True))
 
 
