@@ -13,7 +13,7 @@ from hpe_ros.common.geometry import Pose, cross, length, level_part, ray_covaria
 from hpe_ros.common.links import BODY
 from hpe_ros.common.skeleton import CLEARANCES, HIPS, SHOULDERS
 
-POSTURES = ("standing", "walking", "running", "sitting", "crouching", "lying")
+POSTURES = ("standing", "walking", "running", "sitting", "crouching", "lying", "unknown")
 GESTURES = ("left_hand_raised", "right_hand_raised", "both_hands_raised", "waving", "stop", "arms_crossed", "pointing")
 TURN_RATE_SIGMA = 0.4  # rad/s
 
@@ -137,7 +137,7 @@ class People:
     gestures: np.ndarray  # (N, 7) whether each of GESTURES is being made
     gesture_confidences: np.ndarray  # (N, 7)
     pointing_sides: np.ndarray  # (N,) 0 for the left arm, and 1 for the right
-    attentive: np.ndarray  # (N,) whether the person faces the robot
+    attentive: np.ndarray  # (N,) whether the head points at the robot
     attention_confidences: np.ndarray  # (N,)
     fallen: np.ndarray  # (N,)
     fall_confidences: np.ndarray  # (N,)

@@ -16,9 +16,11 @@ from hpe_ros.focus import CameraMotion
 from hpe_ros.frame import Detections, Frame
 from hpe_ros.lift.lifter import Lifter
 from hpe_ros.lift.locator import Locator
+from hpe_ros.lift.sides import SideKeeper
 from hpe_ros.looks import looks_behind
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
+from hpe_ros.stages import Matched, Sight
 from hpe_ros.track.egomotion import Egomotion
 from hpe_ros.track.tracker import Tracker
 
@@ -44,6 +46,7 @@ class Pipeline:
         self._report, self._loader = report, loader
         self._detector: Detector | None = None
         self._tracker = Tracker(settings, name)
+        self._sides = SideKeeper()
         self._lifter = Lifter(settings.lifter)
         self._fitter = Fitter()
         self._describer = Describer()
@@ -108,12 +111,13 @@ class Pipeline:
         tracker.predict(frame, camera_motion)
         detections = self._detect(frame, camera_motion)
         matched = tracker.associate(detections, frame)
+        matched = self._sides.mend(matched)
         lifted = self._lifter.lift(matched, frame, *locator.up_for_lifting(frame))
         located = locator.locate(matched, lifted, frame, self.settings.person_height)
         motion = tracker.correct(matched, located, frame)
         tracker.weigh(looks_behind(detections), matched, located, motion, frame)
         bodies = self._fitter.fit(matched, located.poses)
-        behaviour = self._describer.describe(matched, bodies, motion)
+        behaviour = self._describer.describe(matched, bodies, motion, _sight(matched, frame))
         people = tracker.report(matched, motion, bodies, behaviour, frame)
 
         self._previous = given
@@ -147,6 +151,10 @@ class Pipeline:
             detections = detect_upright(self.detector, frame, replace(focus, camera_motion=camera_motion))
         self._detecting = time.perf_counter() - started
         return detections
+
+
+def _sight(matched: Matched, frame: Frame) -> Sight:
+    return Sight(matched.detections.keypoints[..., 2], frame.camera.fx, matched.elapsed)
 
 
 def _continues(frame: Frame, previous: Frame | None) -> bool:

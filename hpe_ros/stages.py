@@ -110,6 +110,15 @@ class Bodies:
 
 
 @dataclass(frozen=True)
+class Sight:
+    """How well the people were seen."""
+
+    confidences: np.ndarray  # (N, 17) of the keypoints
+    focal_length: float  # pixels
+    elapsed: float  # since the last frame; infinite for a single image
+
+
+@dataclass(frozen=True)
 class Behaviour:
     """Arrays of T rows. `People` documents those that it has too."""
 

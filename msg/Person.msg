@@ -50,6 +50,7 @@ uint8 POSTURE_RUNNING=2
 uint8 POSTURE_SITTING=3
 uint8 POSTURE_CROUCHING=4
 uint8 POSTURE_LYING=5
+uint8 POSTURE_UNKNOWN=6            # the legs are out of view
 
 # Indices into gestures and gesture_confidences.
 uint8 GESTURE_LEFT_HAND_RAISED=0
@@ -90,7 +91,7 @@ uint8 posture                      # POSTURE_*
 float32 posture_confidence         # 0 to 1
 bool[] gestures                    # by GESTURE_*: whether it is being made
 float32[] gesture_confidences      # by GESTURE_*: 0 to 1
-bool attentive                     # faces the robot
+bool attentive                     # the head points at the robot
 float32 attention_confidence       # 0 to 1
 bool fallen                        # went down fast, and has not got up
 float32 fall_confidence            # 0 to 1

@@ -132,6 +132,12 @@ def test_gestures(data):
     holds("gestures", behaviour.gesture_figures(data))
 
 
+def test_people_who_signal_nothing_start_few_gestures(data):
+    starts = behaviour.gesture_starts(data)
+    assert len(starts["pets_s2l1"]) <= 5, starts
+    assert len(starts["close_signs"]) <= 1, starts
+
+
 def test_pointing_and_paths(data):
     figures, street = behaviour.pointing_and_path_figures(data, every=3), behaviour.street_path_figures(data)
     holds("pointing and path, every third clip", figures)

@@ -5,7 +5,7 @@ import numpy as np
 from hpe_ros.behaviour import falls, gestures, measures, path, posture
 from hpe_ros.common.records import PerTrack
 from hpe_ros.people import level_forward
-from hpe_ros.stages import Behaviour, Bodies, Motion, Tracks
+from hpe_ros.stages import Behaviour, Bodies, Motion, Sight, Tracks
 
 _SIGNAL_SECONDS = 0.5  # how long a hidden person's gesture stands
 _UNSEEN_TURN_SECONDS = 1.0  # in which their turn dies away
@@ -20,15 +20,15 @@ class Describer:
         self._state = PerTrack(_State)
 
     def describe(
-        self, tracks: Tracks, bodies: Bodies, motion: Motion, known_fallen: np.ndarray | None = None
+        self, tracks: Tracks, bodies: Bodies, motion: Motion, sight: Sight, known_fallen: np.ndarray | None = None
     ) -> Behaviour:
         """`known_fallen` (T,) marks those whose fall was seen elsewhere, as by one camera of several."""
         state, up = self._state.aligned_with(tracks.ids), motion.scene.up
         if tracks.count:
             shown = state[: tracks.count]
-            measured = measures.measure(shown, tracks, bodies, motion)
+            measured = measures.measure(shown, tracks, bodies, motion, sight)
             posture.update_posture(shown, tracks, measured)
-            gestures.update_gestures(shown, tracks, measured)
+            gestures.update_gestures(shown, tracks, measured, sight.elapsed)
             falls.update_falls(shown, tracks, measured, bodies, motion)
             path.update_turning(shown, bodies.rotations[: tracks.count], tracks.intervals, up)
         if tracks.count < len(state):

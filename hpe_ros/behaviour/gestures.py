@@ -7,6 +7,7 @@ import numpy as np
 
 from hpe_ros.behaviour.measures import Measures
 from hpe_ros.behaviour.rules import Ramp, Rule, RuleSet, ease
+from hpe_ros.common.filters import low_pass_gain
 from hpe_ros.common.records import Column, Records
 from hpe_ros.common.skeleton import LEFT, RIGHT
 from hpe_ros.people import GESTURES
@@ -18,25 +19,29 @@ _SIDE_SECONDS = 0.15  # of smoothing on which arm points
 _HIGHER_ARM = 0.1  # how much its slope counts in that
 
 _UPRIGHT = Ramp("uprightness", 0.4, 0.6)
-_SHOWN = Ramp("wrist_shown", 0, 1)
+_SHOWN = Ramp("wrist_confidence", 0.3, 0.55)
 _NOT_WAVING = Ramp("wave_reversals", 1.2, 0.6)
 _RAISED = Rule(
     _SHOWN,
     _UPRIGHT,
     Ramp("wrist_rise", -0.05, 0.03),
     Ramp("forearm_rise", 0.04, 0.12),
-    Ramp("wrist_to_face", 0.1, 0.17),
+    Ramp("hand_clearance", 0.18, 0.26),
+    Ramp("forearm_outward", -0.2, -0.12),  # or the hand rests on the head
 )
-_WAVING = Rule(_SHOWN, _UPRIGHT, Ramp("wave_reversals", 0.9, 1.5))
+_WAVING = Rule(_SHOWN, _UPRIGHT, Ramp("wave_reversals", 1.1, 1.7))
 _HELD_OUT_AT_ROBOT = Rule(
     _SHOWN,
     _UPRIGHT,
     _NOT_WAVING,
     Ramp("arm_at_robot", 0.6, 0.8),
-    Ramp("wrist_ahead", 0.22, 0.32),
+    Ramp("wrist_ahead", 0.31, 0.38),
+    Ramp("forearm_outward", -0.14, -0.08),  # one that turns inward brings the hand to the face or the chest
     Ramp("wrist_rise", -0.16, -0.06),
+    Ramp("wrist_rise", 0.28, 0.2),
     Ramp("wrist_speed", 1.0, 0.5),
 )
+_AT_THE_EAR = Rule(Ramp("hand_clearance", 0.19, 0.14), Ramp("forearm_rise", 0.12, 0.17))
 _FOLDED = Rule(
     _UPRIGHT,
     Ramp("wrist_outward", -0.13, -0.2),
@@ -45,19 +50,27 @@ _FOLDED = Rule(
     Ramp("wrist_rise", 0.02, -0.06),
     Ramp("wrist_ahead", 0.34, 0.26),
 )
-_POINTING = Rule(
+_OUTSTRETCHED = (
     _SHOWN,
-    _UPRIGHT,
     _NOT_WAVING,
-    Ramp("elbow_bend", 1.05, 0.75),
-    Ramp("arm_slope", -0.8, -0.66),
+    Ramp("uprightness", 0.65, 0.8),
     Ramp("arm_slope", 0.8, 0.6),
     Ramp("wrist_speed", 1.3, 0.7),
     Ramp("wrist_ahead", -0.3, -0.15),
-    Ramp("speed", 2.0, 1.5),
+)
+_POINTING = Rule(
+    *_OUTSTRETCHED, Ramp("arm_slope", -0.6, -0.45), Ramp("elbow_bend", 1.05, 0.75), Ramp("speed", 2.0, 1.5)
+)
+# A walker's arm swings as high as this, and one that carries something is nearly as straight.
+_POINTING_DOWN = Rule(
+    *_OUTSTRETCHED, Ramp("arm_slope", -0.89, -0.82), Ramp("elbow_bend", 0.8, 0.5), Ramp("speed", 0.45, 0.25)
 )
 _FACING = Rule(Ramp("facing", np.cos(np.radians(55)), np.cos(np.radians(25))))
-_RULES = RuleSet(Measures, _RAISED, _WAVING, _HELD_OUT_AT_ROBOT, _FOLDED, _POINTING, _FACING)
+# Of someone small in the image, only an arm that is well out from a still body can be read.
+_LARGE = Rule(Ramp("resolution", 46, 58))
+_BOLD = Rule(Ramp("resolution", 28, 38), Ramp("speed", 0.6, 0.35), Ramp("arm_slope", -0.58, -0.46))
+_ARM_RULES = _RAISED, _WAVING, _HELD_OUT_AT_ROBOT, _FOLDED, _POINTING
+_RULES = RuleSet(Measures, *_ARM_RULES, _AT_THE_EAR, _POINTING_DOWN, _FACING, _LARGE, _BOLD)
 
 
 def _left_arm(sides: np.ndarray) -> np.ndarray:
@@ -107,13 +120,19 @@ class GestureState(Records):
     pointing_evidence = Column(float, 2)  # for each arm
 
 
-def update_gestures(state: GestureState, tracks: Tracks, measures: Measures) -> None:
+def update_gestures(state: GestureState, tracks: Tracks, measures: Measures, elapsed: float) -> None:
+    """`elapsed` is the time since the last frame: someone new can have held a signal for no longer."""
     holds = _RULES.for_each_side(measures)
+    holds[_HELD_OUT_AT_ROBOT] = np.minimum(holds[_HELD_OUT_AT_ROBOT], 1 - holds[_AT_THE_EAR])
+    holds[_RAISED] = np.minimum(holds[_RAISED], 1 - holds[_HELD_OUT_AT_ROBOT])
+    holds[_POINTING] = np.maximum(holds[_POINTING], holds[_POINTING_DOWN])
     slopes = measures.arm_slope.T
     other_arm_alike = holds[_POINTING][::-1] * (abs(slopes[LEFT] - slopes[RIGHT]) < _ALIKE_SLOPES)
     holds[_POINTING] = np.minimum(holds[_POINTING], 1 - holds[_HELD_OUT_AT_ROBOT]) * (1 - other_arm_alike)
+    readable = np.maximum(holds[_LARGE], holds[_BOLD])
+    holds |= {rule: holds[rule] * readable for rule in _ARM_RULES}
 
     evidence = np.array([signal.made_with(holds[signal.rule]) for signal in _IN_ORDER]).T
-    ease(state.signal_confidences, evidence, tracks, _SECONDS, _AT_FIRST_SIGHT)
+    ease(state.signal_confidences, evidence, tracks, _SECONDS, _AT_FIRST_SIGHT * low_pass_gain(elapsed, _SECONDS))
     state.signals = state.signal_confidences > np.where(state.signals, _OFF, _ON)
     ease(state.pointing_evidence, (holds[_POINTING] + _HIGHER_ARM * slopes).T, tracks, _SIDE_SECONDS)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpe_ros.common.filters import low_pass_gain
+from hpe_ros.common.filters import low_pass_gain, shrunk
 from hpe_ros.common.geometry import cross, dot, length, level_part, unit
 from hpe_ros.common.links import TORSO
 from hpe_ros.common.records import Column, Records
@@ -22,6 +22,7 @@ _FASTEST_TURN = 4.0  # rad/s
 _HEADING_SHARE = 0.5  # of the angle between the body and its velocity that the path comes round by,
 _FOLLOW_SECONDS = 0.5  # and how soon
 _TURN_SECONDS = 0.6  # how long a turn goes on
+_SWAY = 0.4  # rad/s at which the shoulders turn in a straight walk
 _SIDESTEP = np.radians(70)  # a body at a larger angle to its path is walking sideways or backward
 _WANDER = 0.06  # metres off the path after one second, for anyone,
 _WANDER_PER_SPEED = 0.16  # and more for each m/s
@@ -58,7 +59,7 @@ def predict_paths(motion: Motion, forward: np.ndarray, turn_rates: np.ndarray) -
     leftward = cross(up, ahead)
     facing = np.arctan2(dot(forward, leftward), dot(forward, ahead))
     facing *= np.exp(-((facing / _SIDESTEP) ** 4))
-    turns = (facing[:, None] * _FACING_GAINS + turn_rates[:, None] * _TURN_GAINS)[..., None]
+    turns = (facing[:, None] * _FACING_GAINS + shrunk(turn_rates, _SWAY)[:, None] * _TURN_GAINS)[..., None]
     velocities = np.cos(turns) * ahead[:, None] + np.sin(turns) * leftward[:, None]
     points = motion.positions[:, None] + velocities.cumsum(1) * STEP_SECONDS
 

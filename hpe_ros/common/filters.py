@@ -12,6 +12,11 @@ def low_pass_gain(elapsed: np.ndarray | float, time_constant: np.ndarray | float
     return 1 - np.exp(-elapsed / time_constant)
 
 
+def shrunk(values: np.ndarray, noise: float) -> np.ndarray:
+    """Empirical Wiener shrinkage: a value within the noise goes toward 0, and one well beyond it stays."""
+    return values**3 / (values**2 + noise**2)
+
+
 def hungarian(costs: np.ndarray, unmatched_cost: float) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the cheapest pairing (the Hungarian method). No pair costs `unmatched_cost` or more."""
     savings = np.maximum(unmatched_cost - costs, 0)

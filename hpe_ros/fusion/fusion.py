@@ -17,7 +17,7 @@ from hpe_ros.fusion.combining import Gathered
 from hpe_ros.fusion.feeds import Feeds, View
 from hpe_ros.fusion.pace import IN_STEP, MAX_CLEARING_AGE
 from hpe_ros.people import POSTURES, People, RangeSource
-from hpe_ros.stages import Behaviour, Bodies, Motion, Poses, Sizes, Tracks
+from hpe_ros.stages import Behaviour, Bodies, Motion, Poses, Sight, Sizes, Tracks
 from hpe_ros.track import motion
 from hpe_ros.track.motion import POSITION, VELOCITY
 from hpe_ros.track.report import as_people
@@ -75,6 +75,7 @@ class Fusion:
 
         A report may be given again until its camera has a newer one. It is carried forward, and is news only once.
         """
+        elapsed = stamp - self._table.stamp if stamp > self._table.stamp else np.inf
         self._predict(stamp)
         views = self._receive(stamp, reports)
         reference = self._feeds.steady(reference)
@@ -84,7 +85,9 @@ class Fusion:
         self._follow_predictions(gathered, count)
         moving = self._motion(reference)
         bodies = self._fitter.fit(tracks, poses)
-        behaviour = self._describe(tracks, bodies, moving, gathered)
+        focal_length = max((view.report.camera.fx for view in views.values()), default=0.0)
+        sight = Sight(self._table.rows.keypoints[:count, :, 2], focal_length, elapsed)
+        behaviour = self._describe(tracks, bodies, moving, sight, gathered)
 
         rows = self._table.rows
         self._table.finish(tracks, behaviour)
@@ -179,8 +182,9 @@ class Fusion:
         state.viewpoint = gathered.viewpoints
         rows[unseen] = state
 
-    def _describe(self, tracks: Tracks, bodies: Bodies, moving: Motion, gathered: Gathered) -> Behaviour:
-        behaviour = self._describer.describe(tracks, bodies, moving, keeping.known_fallen(gathered, bodies.joints))
+    def _describe(self, tracks: Tracks, bodies: Bodies, moving: Motion, sight: Sight, gathered: Gathered) -> Behaviour:
+        known_fallen = keeping.known_fallen(gathered, bodies.joints)
+        behaviour = self._describer.describe(tracks, bodies, moving, sight, known_fallen)
         if not behaviour.fallen.any():
             return behaviour
         lying = keeping.lies(gathered, behaviour.fallen)

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hpe_ros.common.records import Column, PerTrack, Records
+from hpe_ros.common.records import Column, PerTrack
 from hpe_ros.common.skeleton import JOINT_COUNT, SEEN_CONFIDENCE
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame
+from hpe_ros.lift.straight_arms import ArmState, straighten_arms
 from hpe_ros.lift.virtual_camera import FEATURE_COUNT, lifter_features
 from hpe_ros.runtime.cpu import CpuModel
 from hpe_ros.stages import Lifted, Matched
@@ -25,7 +26,7 @@ _SMALL_BATCH, _LARGE_BATCH = 6, 25  # each size is compiled once
 _NOBODY = Lifted(np.zeros((0, JOINT_COUNT, 3)), np.zeros((0, 3)), np.zeros((0, JOINT_COUNT)), np.zeros(0), np.zeros(0))
 
 
-class _State(Records):
+class _State(ArmState):
     memory = Column(np.float32, *MEMORY_SHAPE)
 
 
@@ -54,8 +55,10 @@ class Lifter:
         errors = errors.astype(float).clip(*_ERROR_LIMITS)
         if not (abs(joints) < _FURTHEST).all() or np.ptp(joints, axis=1).max() > _LARGEST_BODY:
             joints = _within_reason(joints)
+        joints = joints @ axes.swapaxes(1, 2)
+        straighten_arms(state, joints, rays, matched.seen, up, matched.intervals)
         return Lifted(
-            joints=joints @ axes.swapaxes(1, 2),
+            joints=joints,
             up=(axes @ found_up[..., None])[..., 0],
             joint_errors=errors[:, :JOINT_COUNT],
             range_sigmas=errors[:, _RANGE_ERROR] * _SIGMAS_PER_MEAN_ERROR,

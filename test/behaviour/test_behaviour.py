@@ -29,14 +29,14 @@ def gestures_of(frames):
         ("standing", {}),
         ("sitting", {"legs": ((1, 0.15, -0.1), (0.1, 0, -1))}),
         ("crouching", {"legs": ((1, 0.2, 0.3), (-0.3, 0, -1)), "lean": 35}),
+        ("crouching", {"legs": ((1, 0.2, 0.5), (-0.15, 0, -1)), "lean": 35}),
         ("lying", {"lean": -90}),
     ],
 )
 def test_a_held_posture_is_steady_from_any_side(posture, pose, heading):
     frames = watch(lambda _: [body(4, 0, heading, **pose)], 3, mount(height=1.6, pitch=10))
     found = changes(POSTURES[people.postures[0]] for time, _, people in frames if time > 1)
-    # From behind, one camera can't tell whether a low body rests on its feet or on a seat.
-    assert set(found) <= {"crouching", "sitting"} if (posture, heading) == ("crouching", 20) else found == [posture]
+    assert found == [posture]
 
 
 @pytest.mark.parametrize(("posture", "speed"), [("walking", 1.2), ("running", 3.2)])
@@ -83,7 +83,7 @@ def test_pointing_gives_the_spot_on_the_floor():
     wrist, aim = bodies[0][sk.LEFT_WRIST], bodies[0][sk.LEFT_WRIST] - bodies[0][sk.LEFT_SHOULDER]
     rays = pointing_rays(people)
     assert rays.meets_floor[0]
-    assert rays.spots[0] == pytest.approx(wrist - aim * wrist[2] / aim[2], abs=1.0)
+    assert rays.spots[0] == pytest.approx(wrist - aim * wrist[2] / aim[2], abs=0.7)
     assert abs(rays.spots[0, 2]) < 0.1
 
 
@@ -152,5 +152,5 @@ def test_the_closest_approach_allows_for_the_robots_own_motion():
     people = watch(lambda time: [walker((6, -4), (0, 1), time)], 2, lambda time: mount(x=1.5 * time))[-1][2]
     assert people.approach_times[0] == pytest.approx(2.03, abs=0.3)
     assert people.approach_distances[0] < 0.5
-    assert people.paths[0, -1, :2] == pytest.approx((6, 0.97), abs=0.8)
+    assert people.paths[0, -1, :2] == pytest.approx((6, 0.97), abs=0.6)
     assert (np.diff(people.path_sigmas[0]) > 0).all()

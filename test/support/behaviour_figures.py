@@ -15,6 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from hpe_ros.behaviour.events import EventLog
 from hpe_ros.behaviour.pointing import pointing_rays
 from hpe_ros.common import boxes
 from hpe_ros.common import skeleton as sk
@@ -28,6 +29,8 @@ from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 from hpe_ros.train.mocap import CMU_RATE_HZ
 from support.mocap_scenes import RATE, described, joints_of, load, observed
+from support.simulation import body
+from support.watching import watched
 
 # Model-labelled from the clips' descriptions: those that name one posture for the whole clip.
 POSTURE_LABELS = {
@@ -104,6 +107,42 @@ def pointing_and_path_figures(data, held_out=True, every=1):
     return {"pointing_median_deg": np.median(angles), "path_m": predicted, "constant_velocity_m": constant}
 
 
+def floor_spot_errors(reach, outward=0.0, sigma=0.0):
+    """In 12 headings, someone 4 m away points at the floor `reach` metres off, and `outward` degrees from ahead.
+
+    The metres by which each spot is missed; infinite where none is given.
+    """
+    aim, errors = (reach * np.cos(np.radians(outward)), reach * np.sin(np.radians(outward)), -1.41), []
+    for heading in range(0, 360, 30):
+        joints = body(4, 0, heading, right=(aim, aim))
+        wrist, arm = joints[sk.RIGHT_WRIST], joints[sk.RIGHT_WRIST] - joints[sk.RIGHT_SHOULDER]
+        rays = pointing_rays(watched(lambda _, joints=joints: joints, sigma=sigma, seed=heading)[-1])
+        errors.append(length(rays.spots[0] - (wrist - arm * wrist[2] / arm[2])) if rays.meets_floor[0] else np.inf)
+    return np.array(errors)
+
+
+def floor_spot_figures(_):
+    """How many of the 12 spots are within half a metre, for each keypoint noise, angle outward and reach."""
+    return {
+        (sigma, outward): {
+            reach: int((floor_spot_errors(reach, outward, sigma) < 0.5).sum()) for reach in (1, 1.5, 2, 3)
+        }
+        for sigma, outward in itertools.product((0, 0.015), (0, 45))
+    }
+
+
+def gesture_starts(data):
+    """On clips in which nobody signals to the camera."""
+    pipeline, starts = Pipeline(Settings(str(data / "models/yolo11n-pose.onnx"))), {}
+    for name in ("pets_s2l1", "close_signs"):
+        folder, log = data / "clips" / name, EventLog()
+        is_labelled = (folder / "truth.json").exists()
+        source = open_clip(folder) if is_labelled else open_source(str(folder / "video.mp4"), SourceSettings(), print)
+        events = [event for step in steps(source, pipeline, print) for event in log.update(step.people)]
+        starts[name] = [event.gesture for event in events if event.kind == "gesture_started"]
+    return starts
+
+
 def _path_misses(people, moved):
     guesses = people.paths[:, 1] - people.positions, people.velocities
     return [length((guess - moved)[:, :2]).mean() for guess in guesses]
@@ -176,6 +215,8 @@ if __name__ == "__main__":
         posture_figures,
         gesture_figures,
         pointing_and_path_figures,
+        floor_spot_figures,
+        gesture_starts,
         street_path_figures,
         fall_figures,
         varied_fall_figures,

@@ -26,7 +26,9 @@ _TOPICS = {
 _NECK = sk.JOINT_COUNT
 # COCO's joints in the order of hri_msgs/Skeleton2D, which is OpenPose's.
 _SKELETON_ORDER = [sk.NOSE, _NECK, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 1, 2, 3, 4]
-_POSTURES = dict(zip(POSTURES, ("STANDING", "STANDING", "STANDING", "SITTING", "CROUCHING", "LAYING"), strict=True))
+_POSTURES = dict(
+    zip(POSTURES, ("STANDING", "STANDING", "STANDING", "SITTING", "CROUCHING", "LAYING", "OTHER"), strict=True)
+)
 _GESTURES = ("waving", "both_hands_raised", "left_hand_raised", "right_hand_raised", "arms_crossed")  # the first wins
 _CROP_HEIGHT = 256  # pixels, at most
 _RESIZE = 0.03  # a change in height by this share publishes a new URDF
