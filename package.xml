@@ -31,7 +31,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- rosdep has no keys for OpenVINO and ONNX: requirements/robot.txt has those. -->
+  <!-- rosdep has no keys for OpenVINO and ONNX, and Ubuntu's PyAV is too old: requirements/robot.txt has those. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
