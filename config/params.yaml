@@ -15,7 +15,7 @@
     # auto, openvino, tensorrt, tensorrt-rtx.
     runtime: "auto"
 
-    # fast uses 16-bit arithmetic where the hardware has it; full uses 32. Allowed: fast, full.
+    # fast uses 16-bit arithmetic on a GPU, and on x86-64 CPUs that have bfloat16; full uses 32. Allowed: fast, full.
     precision: "fast"
 
     # CPU threads for the 2D network; 0 takes one a core. Allowed: 0 to 256.

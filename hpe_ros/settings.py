@@ -87,7 +87,9 @@ class Settings(Checked):
         choices=("auto", "openvino", "tensorrt", "tensorrt-rtx"),
     )
     precision: str = setting(
-        "fast", "fast uses 16-bit arithmetic where the hardware has it; full uses 32.", choices=("fast", "full")
+        "fast",
+        "fast uses 16-bit arithmetic on a GPU, and on x86-64 CPUs that have bfloat16; full uses 32.",
+        choices=("fast", "full"),
     )
     threads: int = setting(0, "CPU threads for the 2D network; 0 takes one a core.", limits=(0, 256))
     profile: str = setting(

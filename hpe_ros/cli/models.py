@@ -25,7 +25,8 @@ def _models(options: Namespace) -> int:
     settings = settings_from(options, Settings)
     if options.action == "list":
         for name, entry in catalogue().items():
-            print(f"{name:<11}{'cached' if entry.archive.cached else '':<8}{entry.summary}")
+            cached = "cached" if entry.archive.cached else ""
+            print(f"{name:<11}{cached:<7}{entry.megabytes:>4} MB  {entry.licence:<12}{entry.summary}")
         print(f"Cache: {cache_folder()}")
         return 0
     if options.action == "check":

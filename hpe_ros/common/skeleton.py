@@ -32,9 +32,6 @@ LEFT, RIGHT, CENTRE = range(3)
 BONE_SIDES = np.repeat([LEFT, RIGHT, CENTRE], [len(_LEFT_BONES), len(_LEFT_BONES), len(_CROSS_BONES)])
 SIDE_COLOURS_RGB = np.array([(255, 150, 30), (40, 160, 255), (225, 225, 225)])
 
-# How widely COCO's labellers scatter each joint, relative to the person's size.
-COCO_SIGMAS = np.repeat([0.026, 0.025, 0.035, 0.079, 0.072, 0.062, 0.107, 0.087, 0.089], [1] + [2] * 8)
-
 # An average adult in shoes, in metres. The lifter's poses are for a body of this height.
 STANDARD_HEIGHT = 1.72
 

@@ -4,8 +4,9 @@
     The detectors     scheduler (RTMO and YOLO), whole_image (SelecSLS), blazepose (with blazepose_networks)
     Where to look     crops, candidates, coverage (the scan) and turning ask; budget limits; afresh starts
     Between looks     watching, with flow, carrying and change
-    One input         mosaic and packing fill it; merging reads what the network finds there
-    Model families    rtmo, yolo (with sparse_heads) and selecsls; graph gives them one form, and resizing any size
+    One input         mosaic and packing fill it; reading runs it, and merging sorts out what it finds
+    Model families    rtmo, yolo (with yolo_exports and sparse_heads) and selecsls
+    Any family        graph gives it one form, and resizing any size
     On a runtime      cpu; gpu, with device_network and engine_check
 
 A *mosaic* is one input of the network, made of *tiles* and *padding*. A *proposal* is a raw row of its output, and a

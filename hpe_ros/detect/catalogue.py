@@ -10,13 +10,14 @@ from hpe_ros.errors import HpeError
 from hpe_ros.settings import suggestion
 
 BLAZEPOSE = "blazepose"
+_APACHE = "Apache-2.0"
 _HUB = "https://download.openmmlab.com/mmpose/v1/projects/rtmo/onnx_sdk"
-# By name: a summary, and the stem of the zip on the hub.
+# By name: a summary, the megabytes, and the stem of the zip on the hub.
 _RTMO = {
-    "rtmo-t": ("fastest; COCO AP 57.4", "8xb32-600e_body7-416x416-f48f75cb_20231219"),
-    "rtmo-s": ("the default; COCO AP 68.6", "8xb32-600e_body7-640x640-dac2bf74_20231211"),
-    "rtmo-m": ("COCO AP 72.6", "16xb16-600e_body7-640x640-39e78cc4_20231211"),
-    "rtmo-l": ("most accurate; COCO AP 74.8", "16xb16-600e_body7-640x640-b37118ce_20231211"),
+    "rtmo-t": ("fastest; COCO AP 57.4", 27, "8xb32-600e_body7-416x416-f48f75cb_20231219"),
+    "rtmo-s": ("the default; COCO AP 68.6", 40, "8xb32-600e_body7-640x640-dac2bf74_20231211"),
+    "rtmo-m": ("COCO AP 72.6", 90, "16xb16-600e_body7-640x640-39e78cc4_20231211"),
+    "rtmo-l": ("most accurate; COCO AP 74.8", 180, "16xb16-600e_body7-640x640-b37118ce_20231211"),
 }
 _BLAZEPOSE_WHEEL = Wheel(
     "mediapipe==0.10.21",
@@ -33,6 +34,8 @@ class Entry:
     """A model's line in `hpe models`, and where its files come from."""
 
     summary: str
+    megabytes: int  # in the cache, roughly
+    licence: str  # of the weights
     archive: Archive
 
 
@@ -40,10 +43,12 @@ def catalogue() -> dict[str, Entry]:
     """The models by name. HPE_MODEL_HUB names a mirror of RTMO's zips."""
     hub = os.environ.get("HPE_MODEL_HUB", _HUB).rstrip("/")
     entries = {
-        name: Entry(summary, WebArchive(f"{hub}/{name}_{build}.zip", {"end2end.onnx": f"{name}.onnx"}))
-        for name, (summary, build) in _RTMO.items()
+        name: Entry(
+            summary, megabytes, _APACHE, WebArchive(f"{hub}/{name}_{build}.zip", {"end2end.onnx": f"{name}.onnx"})
+        )
+        for name, (summary, megabytes, build) in _RTMO.items()
     }
-    entries[BLAZEPOSE] = Entry("built in; for a few people within a few metres", _BLAZEPOSE_WHEEL)
+    entries[BLAZEPOSE] = Entry("built in; for a few people within a few metres", 9, _APACHE, _BLAZEPOSE_WHEEL)
     return entries
 
 

@@ -10,7 +10,9 @@ from onnx import TensorProto, helper
 
 from hpe_ros.detect import rtmo, selecsls, yolo
 from hpe_ros.detect.resizing import free_the_size
+from hpe_ros.detect.yolo_exports import EXPORT_LINE
 from hpe_ros.errors import HpeError
+from hpe_ros.runtime.half import in_float32
 from hpe_ros.runtime.onnx_edit import Builder, real_inputs, shape_of, tidy
 
 MOSAIC, PROPOSALS = "mosaic", "proposals"  # the standard graph's input and output
@@ -38,7 +40,7 @@ class PoseModel:
             outputs = {value.name: shape_of(value) for value in model.graph.output}
             raise HpeError(
                 f"{path} is no RTMO, YOLO-pose or SelecSLS model for one image and 17 keypoints: "
-                f"its inputs are {inputs} and its outputs {outputs}."
+                f"its inputs are {inputs} and its outputs {outputs}. For YOLO, export with: {EXPORT_LINE}"
             )
         if max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")) < _OLDEST_OPSET:
             raise HpeError(f"{path} is too old a form of ONNX. Export it with opset {_OLDEST_OPSET} or later.")
@@ -54,7 +56,7 @@ class PoseModel:
         NotResizable. Proposals below `score_floor` may be left out.
         `sparse` allows shortcuts whose shapes depend on the data, which suit a CPU.
         """
-        model = _load(self.path)
+        model = in_float32(_load(self.path))
         graph = model.graph
         original = real_inputs(model)[0]
         build = Builder(model, "standard")
@@ -63,23 +65,12 @@ class PoseModel:
         build.op("Cast", prepared, to=original.type.tensor_type.elem_type, output=original.name)
         if self.fixed_size and not size:
             free_the_size(build, bgr, self.fixed_size, self.family.STRIDES)
-        for output in graph.output:
-            _as_float32(build, output)
         build.op("Identity", self.family.proposals(build, score_floor, sparse), output=PROPOSALS)
         width, height = size or ("width", "height")
         del graph.input[:], graph.output[:]
         graph.input.append(helper.make_tensor_value_info(MOSAIC, TensorProto.UINT8, [1, height, width, 3]))
         graph.output.append(helper.make_tensor_value_info(PROPOSALS, TensorProto.FLOAT, [None, None]))
         return tidy(model)
-
-
-def _as_float32(build: Builder, output: onnx.ValueInfoProto) -> None:
-    """For a model that was exported in half precision."""
-    if output.type.tensor_type.elem_type == TensorProto.FLOAT16:
-        half = f"{output.name}/half"
-        for node in build.model.graph.node:
-            node.output[:] = [half if name == output.name else name for name in node.output]
-        build.op("Cast", half, to=TensorProto.FLOAT, output=output.name)
 
 
 def _load(path: Path) -> onnx.ModelProto:

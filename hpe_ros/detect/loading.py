@@ -1,6 +1,6 @@
 """From settings to a detector on a runtime."""
 
-import importlib.util
+import importlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from hpe_ros.detect.graph import PoseModel
 from hpe_ros.detect.mosaic import MosaicNetwork
 from hpe_ros.detect.scheduler import Scheduler
 from hpe_ros.detect.whole_image import WholeImage
-from hpe_ros.errors import HpeError
+from hpe_ros.errors import Caution, HpeError
+from hpe_ros.runtime import engines
 from hpe_ros.settings import Settings
 
 DetectorLoader = Callable[[Settings, Callable[[str], None]], Detector]
@@ -65,29 +66,41 @@ def usable_runtimes(settings: Settings) -> list[str]:
 
 def load_network(model: PoseModel, settings: Settings, report: Callable[[str], None]) -> MosaicNetwork:
     """A one-stage model on `settings.runtime`. Only "auto" may fall back on the CPU."""
-    runtime = settings.runtime
-    if runtime == "auto":
-        obstacle = tensorrt_obstacle("tensorrt")
-        runtime = "openvino" if obstacle else "tensorrt"
-        if obstacle and _has_nvidia_device():
-            report(f"Not using the GPU: {obstacle}")
-    elif runtime != "openvino" and (obstacle := tensorrt_obstacle(runtime)):
-        raise HpeError(f"The runtime {runtime} can't be used: {obstacle}")
-    if runtime == "openvino":
+    if settings.runtime == "openvino" or (settings.runtime == "auto" and not _has_nvidia_device()):
         return load_cpu_network(model, settings, report)
-    from hpe_ros.detect.gpu import load_gpu_network  # imports torch
+    runtime = "tensorrt" if settings.runtime == "auto" else settings.runtime
+    obstacle = tensorrt_obstacle(runtime)
+    if obstacle is None:
+        from hpe_ros.detect.gpu import load_gpu_network  # imports torch
 
-    return load_gpu_network(model, settings, runtime.replace("-", "_"), report)
+        try:
+            return load_gpu_network(model, settings, runtime.replace("-", "_"), report)
+        except HpeError as error:
+            obstacle = str(error)
+        except Exception as error:  # a driver that is too old shows as a TypeError, for one
+            obstacle = f"TensorRT or CUDA failed ({error!r}). Does the driver support their CUDA version?"
+    if settings.runtime != "auto":
+        raise HpeError(f"The runtime {runtime} can't be used: {obstacle}")
+    report(Caution(f"Not using the GPU: {obstacle} The same model runs on the CPU, more slowly."))
+    return load_cpu_network(model, settings, report)
 
 
 def tensorrt_obstacle(runtime: str) -> str | None:
-    """Why "tensorrt" or "tensorrt-rtx" can't be used here, or None if it can."""
+    """Why "tensorrt" or "tensorrt-rtx" can't be used here, or None if it can be tried."""
     if not _has_nvidia_device():
         return "this computer shows no NVIDIA GPU."
+    modules = []
     for package in (runtime.replace("-", "_"), "torch"):
-        if importlib.util.find_spec(package) is None:
-            return f"the Python package {package} is not installed."
-    return None if importlib.import_module("torch").cuda.is_available() else "this build of torch can't reach the GPU."
+        try:
+            modules.append(importlib.import_module(package))
+        except Exception as error:  # a missing library raises OSError, and a mismatched one almost anything
+            return f"the Python package {package} can't be imported ({error})."
+    trt, torch = modules
+    if engines.is_too_old(trt):
+        return f"TensorRT {trt.__version__} is too old: 10.3 or later is needed."
+    if not torch.cuda.is_available():
+        return f"torch {torch.__version__} can't reach the GPU. It is a CPU build, or the driver is too old for it."
+    return None
 
 
 def _has_nvidia_device() -> bool:

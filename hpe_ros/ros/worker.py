@@ -7,7 +7,7 @@ from collections import deque
 
 from hpe_ros.camera import Camera
 from hpe_ros.common.tuning import release_freed_memory
-from hpe_ros.errors import HpeError
+from hpe_ros.errors import Caution, HpeError
 from hpe_ros.frame import Frame
 from hpe_ros.messages.camera_check import CameraCheck
 from hpe_ros.messages.health import ERROR, WARN, Fault
@@ -75,7 +75,10 @@ class Worker:
             self._stepping.release()
 
     def report(self, message: str) -> None:
-        self._node.get_logger().info(message)
+        if isinstance(message, Caution):
+            self._node.get_logger().warning(message)
+        else:
+            self._node.get_logger().info(message)
         self._health.facts["loading"] = message
 
     def watch(self) -> None:

@@ -1,6 +1,7 @@
 """Runs a network on the CPU, through OpenVINO."""
 
 import importlib
+import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -30,12 +31,18 @@ def _core() -> Any:
             del sys.modules[_CONVERTER]
 
 
+def _fast_precision() -> str:
+    """bf16 on x86-64 has been checked against f32. ARM's f16 has not, and overflows where bf16 doesn't."""
+    offered = _core().get_property("CPU", _PRECISION).get_type_name()
+    return "bf16" if offered == "bf16" and platform.machine() == "x86_64" else "f32"
+
+
 class CpuModel:
     """A network on OpenVINO. It is compiled for each shape of input that it meets, so callers keep to a few."""
 
     def __init__(self, model: Path | bytes, precision: str, threads: int) -> None:
         """`model` is an ONNX or TFLite file, or ONNX bytes. `precision` is "fast" or "full". 0 threads means all."""
-        self.precision: str = "f32" if precision == "full" else _core().get_property("CPU", _PRECISION).get_type_name()
+        self.precision: str = "f32" if precision == "full" else _fast_precision()
         # Pinned threads would pile every node on a computer onto its first cores.
         self._config = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False, _PRECISION: self.precision}
         try:

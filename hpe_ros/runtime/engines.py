@@ -21,13 +21,15 @@ def logger(trt: Any) -> Any:
     return _LOGGERS[trt.__name__]
 
 
+def is_too_old(trt: Any) -> bool:
+    return trt.__name__ == "tensorrt" and tuple(map(int, trt.__version__.split(".")[:2])) < _OLDEST
+
+
 def build_engine(trt: Any, graph: bytes, for_this_gpu: bool = True) -> bytes:
     """`trt` is the tensorrt or tensorrt_rtx module. The graph's own types decide the precision.
 
     Without `for_this_gpu`, TensorRT-RTX builds for every RTX card, and needs no GPU to do so.
     """
-    if trt.__name__ == "tensorrt" and tuple(map(int, trt.__version__.split(".")[:2])) < _OLDEST:
-        raise HpeError(f"TensorRT {trt.__version__} is too old: 10.3 or later is needed. Or use runtime openvino.")
     builder = trt.Builder(logger(trt))
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger(trt))

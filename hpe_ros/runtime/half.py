@@ -16,13 +16,27 @@ _FOLLOWERS = {
 }  # fmt: skip
 
 
+def in_float32(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Edits a model that was exported in FP16, so that the runtime chooses the precision as for any other."""
+    graph = model.graph
+    attributes = [attribute for node in graph.node for attribute in node.attribute]
+    for tensor in (*graph.initializer, *(attribute.t for attribute in attributes)):
+        if tensor.data_type == TensorProto.FLOAT16:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float32), tensor.name))
+    for attribute in attributes:
+        if attribute.name == "to" and attribute.i == TensorProto.FLOAT16:
+            attribute.i = TensorProto.FLOAT
+    for value in (*graph.input, *graph.output, *graph.value_info):
+        if value.type.tensor_type.elem_type == TensorProto.FLOAT16:
+            value.type.tensor_type.elem_type = TensorProto.FLOAT
+    return model
+
+
 def with_half_trunk(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Edits `model`, whose nodes must be sorted. One that was exported in FP16 is left as it is.
+    """Edits `model`, which must be in FP32, with its nodes sorted.
 
     The trunk is every convolution up to the last that looks at neighbouring pixels.
     """
-    if any(weight.data_type == TensorProto.FLOAT16 for weight in model.graph.initializer):
-        return model
     nodes = list(model.graph.node)
     build = Builder(model, "half")
     weights = weights_of(model)

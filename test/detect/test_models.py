@@ -2,9 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper
 
 from hpe_ros.cli.bench.scenes import CrowdScene
 from hpe_ros.common import boxes
@@ -17,7 +15,6 @@ from hpe_ros.errors import HpeError
 from hpe_ros.focus import Focus
 from hpe_ros.lift.lifter import WEIGHTS
 from hpe_ros.runtime.cpu import CpuModel
-from hpe_ros.runtime.onnx_edit import Builder
 from hpe_ros.settings import Settings
 from support import rtmo_stand_in as stand_in
 
@@ -65,27 +62,6 @@ def test_computing_the_heads_only_where_the_score_is_high_changes_no_result(yolo
         people += len(dense)
     assert people > 10
     assert len(networks[1].run(np.zeros_like(mosaic))[0]) == 0
-
-
-def test_an_end_to_end_yolo_export_is_read(data, sample_images, tmp_path):
-    """The test model with YOLO26's output: its 300 best anchors as corners, score, class and keypoints."""
-    model = onnx.load(data / "models/yolo11n-pose-640.onnx")
-    build = Builder(model, "test")
-    rows = build.op("Transpose", build.op("Reshape", "output0", [56, -1]), perm=[1, 0])
-    rows = build.op("Gather", rows, build.top(build.op("Gather", rows, 4, axis=1), [300])[1], axis=0)
-    layout = np.insert(np.eye(56), 5, 0, 1)
-    layout[:4, :4] = [[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]]
-    model.graph.output[0].CopyFrom(
-        helper.make_tensor_value_info(
-            build.op("Reshape", build.op("MatMul", rows, layout), [1, 300, 57]), 1, [1, 300, 57]
-        )
-    )
-    onnx.save(model, tmp_path / "yolo26.onnx")
-    ends, plain = (
-        load_detector(replace(FULL, model=str(path)), print).detect(sample_images[45], Focus.single_image(0.4))
-        for path in (tmp_path / "yolo26.onnx", data / "models/yolo11n-pose-640.onnx")
-    )
-    assert ends.keypoints[ends.scores > 0.5] == pytest.approx(plain.keypoints[plain.scores > 0.5], abs=6)
 
 
 def test_what_is_no_pose_model_is_refused_with_the_cause(tmp_path):
