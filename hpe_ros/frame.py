@@ -68,7 +68,9 @@ class Detections:
         return len(self.scores)
 
     def __getitem__(self, which: np.ndarray) -> "Detections":
-        return Detections(self.boxes[which], self.scores[which], self.keypoints[which])
+        part = object.__new__(Detections)  # rows of checked arrays need no check, which takes longer than the copy
+        vars(part).update(boxes=self.boxes[which], scores=self.scores[which], keypoints=self.keypoints[which])
+        return part
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
     The interface     detector, loading, catalogue, sharing, upright
     The detectors     scheduler (RTMO and YOLO), whole_image (SelecSLS), blazepose (with blazepose_networks)
-    Where to look     crops, candidates, coverage (the scan) and turning ask; budget limits; afresh starts
+    Where to look     wishes (with crops and candidates), coverage (the scan) and turning; budget; afresh
     Between looks     watching, with flow, carrying and change
     One input         mosaic and packing fill it; reading runs it, and merging sorts out what it finds
     Model families    rtmo, yolo (with yolo_exports and sparse_heads) and selecsls

@@ -6,7 +6,7 @@ packed first. People who get no look are carried by optical flow.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,40 +15,25 @@ from hpe_ros.detect import crops, turning
 from hpe_ros.detect.afresh import search_afresh
 from hpe_ros.detect.budget import Shapes, frame_budget
 from hpe_ros.detect.candidates import Candidates
-from hpe_ros.detect.carrying import FAR_PERIOD, NEAR_PERIOD, PRESSING, Carried
+from hpe_ros.detect.carrying import PRESSING, Carried
 from hpe_ros.detect.coverage import Coverage, smallest_person
 from hpe_ros.detect.merging import best_of_each
 from hpe_ros.detect.mosaic import Look, Mosaic, MosaicNetwork
 from hpe_ros.detect.packing import Packer, whole_image
 from hpe_ros.detect.reading import Reader
-from hpe_ros.detect.watching import ALL_NEW, News, Watcher
+from hpe_ros.detect.watching import ALL_NEW, Watcher
+from hpe_ros.detect.wishes import Wishes, wishes_for
 from hpe_ros.focus import Focus
 from hpe_ros.frame import Detections
 
-_NEAREST_COUNT, _CROWD_COUNT = 3, 24  # so many people may have the largest close-up, and the middle one
-_LIMB_ROOM = (0.05, 0.04)  # more margin for the nearest, across and down, as shares of their size
 _OVERVIEW_WILL_DO = 1.2  # a close-up with less than this times its zoom adds nothing
 _KNOWN_CUT_IOU = 0.6  # with a known person's box, from which a cut sighting is reported
-_FILLED_SHARE = 0.62  # of a close-up's height that its person is sure to take
-_SAME_PLACE = 0.7  # of the smaller box
-_JUST_LOST_FRAMES = 2.5  # for which a look at someone lost is pressing,
-_LOST_LATENESS = 1.2  # and its lateness afterwards
-_CANDIDATE_LATENESS = 1.0
-_LATENESS_PER_SCORE = 2  # so that a surer candidate goes first
 _SCAN_SHARE = 0.6  # of a frame, that the scan may keep from other looks
 _PACKED_SHARE = 0.85  # of a mosaic, that close-ups fill
 _SMALLEST_LOOK = 3000  # mosaic pixels
 _MOST_TRIED = 40  # close-ups in a frame
 _FIRST_SECONDS = 0.1  # whose budget each of the two passes of a stream's first frame has
 _MOST_STILL_MOSAICS = 80  # in each pass of a single image
-
-
-class _Wishes(NamedTuple):
-    """Close-ups that are wanted: first of carried people, then of lost ones, then of candidates."""
-
-    looks: list[Look | None]
-    lateness: np.ndarray
-    pixels_a_second: float  # that the carried people need in the long run
 
 
 class Scheduler:
@@ -84,17 +69,23 @@ class Scheduler:
         return reader.findings(people.detections)
 
     def _search_on(self, reader: Reader, image: np.ndarray, focus: Focus, elapsed: float) -> Carried:
-        news = ALL_NEW if self._network.is_fast else self._watcher.update(image, focus, elapsed)
+        if self._network.is_fast:  # it looks at everyone, so nobody is carried
+            news, wants_overview = ALL_NEW, True
+            focus = replace(focus, is_due=np.ones(len(focus.boxes), bool))
+        else:
+            news = self._watcher.update(image, focus, elapsed)
+            wants_overview = self._watcher.wants_overview(news, elapsed)
         self._coverage.advance(elapsed, focus.horizon)
         self._coverage.note_change(*news)
-        wishes = self._wishes(focus, elapsed)
-        packer, granted = self._plan(wishes, self._fixed_looks(wishes, focus, news, elapsed), elapsed)
+        carried = self._watcher.people
+        wishes = wishes_for(carried, self._candidates, focus, self._size, self._shapes.noticed_height)
+        fixed = [self._overview] * wants_overview + wishes.turned_looks + self._sideways.due(focus, elapsed)
+        packer, granted = self._plan(wishes, fixed, elapsed)
         self._coverage.fill(packer, focus)
 
         sightings, hints = turning.sift(reader.read(packer), focus)
         self._sideways.note(hints, sum(mosaic.width * mosaic.height for mosaic in packer.mosaics))
         sightings = best_of_each(sightings)
-        carried = self._watcher.people
         known = np.concatenate([carried.box, focus.boxes])
         shown_candidates = granted[len(granted) - len(self._candidates.boxes) :]
         self._candidates.update(shown_candidates, sightings, known, focus.min_score, elapsed)
@@ -130,51 +121,7 @@ class Scheduler:
         self._watcher.update(image, focus, 0)
         return Carried.just_seen(sightings.detections, sightings.sizes)
 
-    def _fixed_looks(self, wishes: _Wishes, focus: Focus, news: News, elapsed: float) -> list[Look]:
-        """Those that this frame must have: the overview when it is due, and the turned looks."""
-        looks = [self._overview] if self._watcher.wants_overview(news, elapsed) or self._network.is_fast else []
-        if len(focus.turns):
-            # Someone who leans or lies is looked at both ways at once, since either may be the better.
-            carried = self._watcher.people
-            lateness = wishes.lateness[: len(carried)]
-            whose = boxes.overlap_by(focus.turned_boxes, carried.box, _SAME_PLACE)
-            wanted = ~(whose & (lateness < 1)).any(1)
-            lateness[whose[wanted].any(0)] += PRESSING
-            looks += crops.turned_close_ups(focus.turned_boxes[wanted], focus.turns[wanted], self._size)
-        return looks + self._sideways.due(focus, elapsed)
-
-    def _wishes(self, focus: Focus, elapsed: float) -> _Wishes:
-        carried, candidates = self._watcher.people, self._candidates
-        lost = np.ones(len(focus.boxes), bool)
-        lost[carried.track] = False
-        lost &= focus.is_due | self._network.is_fast
-        corners = np.concatenate([carried.box, focus.boxes[lost], candidates.boxes])
-        heights = boxes.sizes(corners).max(1)
-        people = len(corners) - len(candidates.boxes)
-        ranks = (-heights[:people]).argsort().argsort()
-        # The flow has placed those whom it follows, though a limb may have swung out unnoticed.
-        limb_room = (heights[:people] * (ranks < _NEAREST_COUNT))[: len(carried), None] * _LIMB_ROOM
-        carried_sigmas = np.where(carried.is_followed[:, None], limb_room, focus.sigmas[carried.track])
-        sigmas = np.concatenate([carried_sigmas, focus.sigmas[lost], heights[people:, None] * crops.UNSURE_SIGMAS])
-
-        small, middle, large = crops.STREAM_SIZES
-        largest = np.where(ranks < _NEAREST_COUNT, large, np.where(ranks < _CROWD_COUNT, middle, small))
-        # The smallest close-up often leaves the network unsure of someone new, and the largest costs too much.
-        largest = np.concatenate([largest, np.full(len(candidates.boxes), middle)])
-        smallest = np.where(np.arange(len(corners)) < people, self._shapes.noticed_height / _FILLED_SHARE, middle)
-        turns = focus.turns_at(boxes.centres(corners))
-        looks = crops.close_ups(corners, sigmas, turns, self._size, crops.STREAM_SIZES, smallest, largest)
-
-        sizes = np.array([look.size if look else (0, 0) for look in looks[: len(carried)]]).reshape(-1, 2)
-        periods = np.where(sizes.max(1) > middle + 1, NEAR_PERIOD, FAR_PERIOD)
-        lateness = [
-            carried.lateness(periods, focus, elapsed),
-            np.where(focus.unseen_for[lost] < _JUST_LOST_FRAMES * elapsed, PRESSING, _LOST_LATENESS),
-            _CANDIDATE_LATENESS + _LATENESS_PER_SCORE * candidates.scores,
-        ]
-        return _Wishes(looks, np.concatenate(lateness), float((sizes.prod(1) / np.maximum(periods, elapsed)).sum()))
-
-    def _plan(self, wishes: _Wishes, fixed: list[Look], elapsed: float) -> tuple[Packer, np.ndarray]:
+    def _plan(self, wishes: Wishes, fixed: list[Look], elapsed: float) -> tuple[Packer, np.ndarray]:
         """Sizes the mosaics and packs them, leaving the scan its share. Returns which wishes were granted."""
         granted = np.zeros(len(wishes.looks), bool)
         queue: list[tuple[int, Look]] = []

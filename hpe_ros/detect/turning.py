@@ -85,6 +85,8 @@ def sift(sightings: Sightings, focus: Focus) -> tuple[Sightings, list[Hint]]:
     centres = boxes.centres(found.boxes)
     width, height = boxes.sizes(found.boxes).T
     lying = np.where(focus.turns_at(centres) % 2, height > _LYING_SHAPE * width, width > _LYING_SHAPE * height)
+    if not (lying.any() or sightings.turns.any()):
+        return sightings, []
     askew = abs((sightings.turns - focus.lean_at(centres) + 2) % 4 - 2) > _ASKEW
     asked_for = boxes.overlap_by(found.boxes, focus.turned_boxes, _SAME_PLACE)
     asked_for &= sightings.turns[:, None] == focus.turns
