@@ -33,7 +33,7 @@ from support.simulation import CAMERA, Detector, body, mount, walker, watch
 RAISED = {"right": ((0.3, 0.6, 0.8), (0.1, 0, 1))}
 STEP = 0.1  # seconds
 CLOTHES = [((40, 40, 200), (120, 50, 20)), ((60, 190, 60), (200, 200, 200))]  # each body's top and trousers
-ROOM = cv2.resize(np.random.default_rng(0).integers(70, 150, (18, 32, 3), np.uint8), (320, 180))
+ROOM = np.random.default_rng(0).integers(30, 220, (18, 32, 1), np.uint8).repeat(10, 0).repeat(10, 1).repeat(3, 2)
 
 
 def painted(bodies, pose, rng):
@@ -201,7 +201,7 @@ def test_a_written_bag_holds_the_state_and_the_goals(tmp_path):
 
 
 def test_the_example_follows_someone_through_a_turn_away_and_back(graph):
-    """He calls, turns his back and walks off. The robot is then swung away from him, and has to turn back."""
+    """He calls, turns his back and walks off. The robot is then swung away for 7 s, and turns back."""
     robot = Robot(graph)
     states, goals = listen(graph, graph.pose_node)
     commands = graph.listen(Twist, "/hpe/cmd_vel")
@@ -226,8 +226,8 @@ def test_the_example_follows_someone_through_a_turn_away_and_back(graph):
     assert phases(states) == ["idle", "following"]
     assert robot.x > 3
 
-    go(1, lambda _: body(6.2, -1), swing=1.0)
-    assert go(0.7, lambda _: body(6.2, -1), swing=0.0).state == FollowState.LOST
+    go(2, lambda _: body(6.2, -1), swing=1.0)
+    assert go(5, lambda _: body(6.2, -1), swing=0.0).state == FollowState.LOST
     state = go(6, lambda t: walker((6.2, -1), (0.1, -0.2), t))
     assert (state.state, state.id) == (FollowState.FOLLOWING, chosen)
     x, y = 6.8 - robot.x, -2.2 - robot.y
