@@ -26,7 +26,7 @@ OUTCOMES = ("right", "wrong", "unmatched", "unsure", "lost", "idle")
 
 
 def tracked(folder, model):
-    return [step.people for step in steps(open_clip(folder), Pipeline(Settings(str(model))), lambda _: None)]
+    return [step.people for step in steps(open_clip(folder), Pipeline(Settings(str(model), threads=1)), lambda _: None)]
 
 
 def labels_of(folder, frames):
