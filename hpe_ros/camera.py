@@ -94,11 +94,15 @@ class Camera:
             cy=(self.cy + 0.5) * y_scale - 0.5,
         )
 
+    def has_shape(self, width: int, height: int) -> bool:
+        """Whether an image of this size has the calibration's aspect ratio."""
+        return abs(width * self.height / (height * self.width) - 1) <= _SHAPE_TOLERANCE
+
     def resized(self, width: int, height: int) -> "Camera":
         """For the same view at another resolution."""
         if (width, height) == (self.width, self.height):
             return self
-        if abs(width * self.height / (height * self.width) - 1) > _SHAPE_TOLERANCE:
+        if not self.has_shape(width, height):
             raise HpeError(
                 f"The calibration is for {self.width} x {self.height} pixels, and the image is {width} x {height}, "
                 "another shape. Calibrate the camera in the mode that it runs in."

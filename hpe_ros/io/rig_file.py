@@ -45,8 +45,8 @@ def read_rig(path: Path) -> list[RigCamera]:
         for key in _PATHS:
             text = values.get(key, "")
             beside = (path.parent / Path(text).expanduser()).absolute()
-            device_or_sample = key == "source" and (text.isdecimal() or text == sample.NAME)
-            if text and (beside.exists() or not device_or_sample):
+            is_no_path = key == "source" and (text.isdecimal() or text == sample.NAME or "://" in text)
+            if text and (beside.exists() or not is_no_path):
                 values[key] = str(beside)
         optional = values.pop("optional", "false")
         if optional.lower() not in _BOOLEANS:

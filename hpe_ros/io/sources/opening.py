@@ -10,18 +10,20 @@ from hpe_ros.common import images
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame, floor_under
 from hpe_ros.io import sample
+from hpe_ros.io.sources.device import open_device
 from hpe_ros.io.sources.keypoints import open_keypoints
 from hpe_ros.io.sources.pictures import list_images, open_pictures, with_depth
 from hpe_ros.io.sources.source import Source
 from hpe_ros.io.sources.source_settings import SourceSettings
-from hpe_ros.io.sources.video import open_device, open_video
+from hpe_ros.io.sources.stream import open_stream
+from hpe_ros.io.sources.video import open_video
 from hpe_ros.messages.optical_frame import read_camera_pose
 
 KEYPOINT_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
 def open_source(name: str, settings: SourceSettings, report: Callable[[str], None]) -> Source:
-    """Opens a video, an image, a folder of images, a keypoints file, a bag, a device, or the sample clip."""
+    """Opens a video, an image, a folder of images, a keypoints file, a bag, a device, a stream, or the sample clip."""
     own_files = []
     calibration = None
     if settings.camera_info:
@@ -46,6 +48,8 @@ def _open_by_kind(
     path = Path(name).expanduser()
     if not name:
         raise HpeError("The source is empty. Name a video, an image, a folder, a keypoints file, a bag or a device.")
+    if "://" in name and not path.exists():
+        return open_stream(name, calibration)
     if name == sample.NAME and not path.exists():
         return open_video(sample.ARCHIVE.fetch(report)[0], calibration or sample.CAMERA)
     if path.is_char_device() or (name.isdecimal() and not path.exists()):
