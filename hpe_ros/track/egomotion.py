@@ -22,7 +22,8 @@ _TOLERANCE = 0.5  # pixels of the small image,
 _TOLERANCE_SHARE = 0.08  # and more for each that the scene has moved, since a turn moves the edges further
 _STILL_PIXELS = 0.1  # less than this is noise
 _THUMBNAIL = (64, 48)
-_LEAST_CONTRAST = 6.0  # grey levels, as a sigma; a blank image says nothing of which scene it is
+_LEAST_CONTRAST = 6.0  # grey levels, as a sigma; a blank image says nothing of which scene it is,
+_NOISE_BLUR = (5, 5)  # and nor does one of noise
 _SAME_SCENE = 0.5  # the correlation of two thumbnails; higher takes more fast turns for cuts
 _LEAST_OVERLAP = 0.4  # of two images, for a shift between them to count
 _LEAST_BACKGROUND = 0.4  # of the image; with less, a change is the people's own
@@ -94,7 +95,7 @@ def _fit(
 def _align(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, bool]:
     """The shift (2,) that best takes one image to the other, and whether they may show the same scene."""
     a, b = (cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32) for image in (before, now))
-    if min(a.std(), b.std()) < _LEAST_CONTRAST:
+    if min(cv2.blur(image, _NOISE_BLUR).std() for image in (a, b)) < _LEAST_CONTRAST:
         return np.zeros(2), True
     window = cv2.createHanningWindow(_THUMBNAIL, cv2.CV_32F)
     shift = np.array(cv2.phaseCorrelate(a - a.mean(), b - b.mean(), window)[0])
@@ -105,7 +106,7 @@ def _align(before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, bool]:
 def _correlation(a: np.ndarray, b: np.ndarray, x: int, y: int) -> float:
     """Of the parts that overlap once `a` has moved by x and y. A change of exposure leaves it alone."""
     height, width = a.shape
-    if (1 - abs(x) / width) * (1 - abs(y) / height) < _LEAST_OVERLAP:
+    if max(1 - abs(x) / width, 0) * max(1 - abs(y) / height, 0) < _LEAST_OVERLAP:
         return 0.0
     a = a[max(-y, 0) : height - max(y, 0), max(-x, 0) : width - max(x, 0)]
     b = b[max(y, 0) : height - max(-y, 0), max(x, 0) : width - max(-x, 0)]
