@@ -63,7 +63,11 @@ _POINTING = Rule(
 )
 # A walker's arm swings as high as this, and one that carries something is nearly as straight.
 _POINTING_DOWN = Rule(
-    *_OUTSTRETCHED, Ramp("arm_slope", -0.89, -0.82), Ramp("elbow_bend", 0.8, 0.5), Ramp("speed", 0.45, 0.25)
+    *_OUTSTRETCHED,
+    Ramp("arm_slope", -0.89, -0.82),
+    Ramp("elbow_bend", 0.8, 0.5),
+    Ramp("speed", 0.45, 0.25),
+    Ramp("slope_difference", 0.08, 0.16),  # both hands on a table or a handlebar
 )
 _FACING = Rule(Ramp("facing", np.cos(np.radians(55)), np.cos(np.radians(25))))
 # Of someone small in the image, only an arm that is well out from a still body can be read.
@@ -127,7 +131,7 @@ def update_gestures(state: GestureState, tracks: Tracks, measures: Measures, ela
     holds[_RAISED] = np.minimum(holds[_RAISED], 1 - holds[_HELD_OUT_AT_ROBOT])
     holds[_POINTING] = np.maximum(holds[_POINTING], holds[_POINTING_DOWN])
     slopes = measures.arm_slope.T
-    other_arm_alike = holds[_POINTING][::-1] * (abs(slopes[LEFT] - slopes[RIGHT]) < _ALIKE_SLOPES)
+    other_arm_alike = holds[_POINTING][::-1] * (measures.slope_difference < _ALIKE_SLOPES)
     holds[_POINTING] = np.minimum(holds[_POINTING], 1 - holds[_HELD_OUT_AT_ROBOT]) * (1 - other_arm_alike)
     readable = np.maximum(holds[_LARGE], holds[_BOLD])
     holds |= {rule: holds[rule] * readable for rule in _ARM_RULES}

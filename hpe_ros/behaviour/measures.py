@@ -70,6 +70,7 @@ class Measures:
     deepest_knee_bend: np.ndarray  # of either leg, lately
     age: np.ndarray  # seconds tracked
     facing: np.ndarray  # the cosine between where the head points and the way to the robot
+    slope_difference: np.ndarray  # between the arms' `arm_slope`
     # (N, 2), for the left and the right arm
     wrist_confidence: np.ndarray  # 0 where it is hidden, unless a lifted elbow stands in for it
     wrist_rise: np.ndarray  # above the shoulder
@@ -102,6 +103,7 @@ def measure(state: MeasureState, tracks: Tracks, bodies: Bodies, motion: Motion,
 
     arms = joints[:, sk.WRISTS] - joints[:, sk.SHOULDERS]
     arms_in_torso, aims = arms @ torso, unit(arms)
+    slopes = aims @ up
     wrist_rise = heights[:, sk.WRISTS] - heights[:, sk.SHOULDERS]
     forearms = joints[:, sk.WRISTS] - joints[:, sk.ELBOWS]
     forearm_rise = forearms @ up
@@ -148,6 +150,7 @@ def measure(state: MeasureState, tracks: Tracks, bodies: Bodies, motion: Motion,
         deepest_knee_bend=state.deepest_knee_bend,
         age=tracks.ages,
         facing=_facing(gaze, positions + head * scales[:, None], to_robot, motion.scene),
+        slope_difference=abs(slopes[:, sk.LEFT] - slopes[:, sk.RIGHT]),
         wrist_confidence=wrist_confidence,
         wrist_rise=wrist_rise,
         forearm_rise=forearm_rise,
@@ -157,7 +160,7 @@ def measure(state: MeasureState, tracks: Tracks, bodies: Bodies, motion: Motion,
         hand_clearance=clearance,
         wrist_speed=joint_speeds[:, sk.WRISTS],
         elbow_bend=angles[:, _ELBOW_ANGLES],
-        arm_slope=aims @ up,
+        arm_slope=slopes,
         arm_at_robot=dot(aims, to_robot[:, None]),
         wave_reversals=state.reversals,
     )
