@@ -16,6 +16,8 @@ _SAMPLES = 16  # pixels on each part
 _DARK_OFFSET = 24.0  # grey levels added before the logarithm, so that noise in the dark counts for little
 _LEAST_CONTRAST = 0.05  # likewise, for the brightness's sigma within a part
 _SHOWN_SHARE = 0.7  # of a part's joints, by their weight
+_CLOTHES = [1, 2, 3, 5, 6]
+_DARK_LEVELS = [20, 45]  # grey levels between which clothes stop being black
 _RECENT_SECONDS = 0.4
 _USUAL_SECONDS = 8.0  # longer covers more sides of someone, and follows a change of light more slowly
 _KNOWN_SECONDS = 0.01  # of sightings, from which a part counts
@@ -113,6 +115,12 @@ def describe(
     if count > 1:
         shown &= ~covered(_CENTRES @ joints, corners, turns)
     return Appearance(features, shown)
+
+
+def darkness(found: Appearance) -> np.ndarray:
+    """(N,) 1 for someone whose clothes are all black, or in the dark, and 0 for anyone who shows a lighter part."""
+    lightest = (found.features[:, _CLOTHES, 0] * found.shown[:, _CLOTHES]).max(1)
+    return np.asarray(np.interp(lightest, _LOG[_DARK_LEVELS], (1, 0)))
 
 
 def remember(state: AppearanceState, found: Appearance, intervals: np.ndarray, trust: np.ndarray) -> None:

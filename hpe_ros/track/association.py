@@ -12,7 +12,6 @@ from hpe_ros.common.filters import hungarian, student_t_cost
 from hpe_ros.common.geometry import length
 from hpe_ros.frame import Detections
 from hpe_ros.track import appearance
-from hpe_ros.track.fallen import FallenState
 from hpe_ros.track.identity import IdentityState
 from hpe_ros.track.likeness import Likeness
 from hpe_ros.track.rivals import rival_odds
@@ -20,7 +19,7 @@ from hpe_ros.track.rivals import rival_odds
 _NEW_PERSON_COST = 9.0  # higher keeps more ids through a bad prediction, and hands more of them to a stranger
 _WEAK_DETECTION_COST = 3.0  # one below min_score needs a closer fit
 _UNCONFIRMED_COST = 1.5  # so that an established track wins over a new one
-_ABSENCE_COST = 1.5  # a second; someone long unseen had better get a new track, and their id once that is sure
+_ABSENCE_COST = 2.3  # a second; someone long unseen had better get a new track, and their id once that is sure
 
 _PLACE_SIGMA = 0.06  # of a detection, on top of the prediction's own
 _PLACE_DOF = 4  # of the Student-t on the place
@@ -30,6 +29,8 @@ _POSE_VARIANCE_GROWTH = 6.0  # per second unseen, in variances
 _SIZE_SIGMA = 0.08  # of the log of the size
 _SIZE_DOF = 4
 _SIZE_COST = 2.0  # the weight of the Student-t on the size
+_LEAP_IN_SIZE = 0.18  # of its log, from which the range that follows may be someone else's,
+_RESIZED_SECONDS = 0.6  # and for how long, since the lifter's memory spreads a step out
 _LONGEST_ABSENCE = 2.0  # seconds, after which pose and size grow no less certain
 _SMALLEST_SPREAD = 0.1  # two joints close together say nothing about size
 _CORNER_WEIGHT = 0.3  # of the box's corners against a joint, for people who show no joint in common
@@ -58,7 +59,7 @@ _HELPER_SECONDS = 0.5  # that the fallen person must have been unseen
 _UPRIGHT_SHAPE = 1.5  # height over width
 
 
-class AssociationState(FallenState, IdentityState):
+class AssociationState(IdentityState):
     """All that is compared with a detection."""
 
 
@@ -85,12 +86,12 @@ def match(
     `seen` (N, 17) are the joints that show, `weak` is (N,), and `elapsed` is the seconds since the last frame.
     """
     confirmed = state.confirmed[:, None]
-    costs = _geometry_costs(state, detections, seen)
+    costs, growths = _geometry_costs(state, detections, seen)
     evidence = _appearance_evidence(state, looks, likeness, costs)
     costs -= (_APPEARANCE_WEIGHT * evidence).clip(-_MOST_AGAINST, _MOST_FOR)
     costs += _WEAK_DETECTION_COST * weak + _UNCONFIRMED_COST * ~confirmed
-    missed_for = (state.time_since_seen - elapsed).clip(0, _LONGEST_ABSENCE)
-    costs += (_ABSENCE_COST * missed_for * ~(state.is_kept | state.is_down))[:, None]
+    can_return = state.usual.shown.any(1) & ~(state.is_kept | state.is_down)
+    costs += (_ABSENCE_COST * (state.time_since_seen - elapsed).clip(0) * can_return)[:, None]
 
     # A tumble or a leap defeats the prediction. If nothing else claims them, the same place or clothes will do.
     iou = boxes.overlaps(state.box, detections.boxes)
@@ -106,6 +107,8 @@ def match(
     widened = boxes.aspect_ratios(detections.boxes[found]) > boxes.aspect_ratios(state.box[rows])
     state.tumbled = False
     state.tumbled[rows] = defeated[rows, found] & widened
+    state.resized = np.maximum(state.resized - elapsed / _RESIZED_SECONDS, 0)
+    state.resized[rows[abs(growths[rows, found]) > _LEAP_IN_SIZE]] = 1
     return rows, found, _slips(state, costs, rows, found, weak, elapsed)
 
 
@@ -165,7 +168,8 @@ def _could_have_tumbled(
     return established[:, None] & is_no_scrap & (is_sure | went_down)
 
 
-def _geometry_costs(state: AssociationState, detections: Detections, seen: np.ndarray) -> np.ndarray:
+def _geometry_costs(state: AssociationState, detections: Detections, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair, the cost, and the log of the size that is found over the one that is expected."""
     compared = _compare(state, detections, seen)
     size = boxes.sizes(state.expected_box).max(1, keepdims=True) + 1
     unseen_for = np.minimum(state.time_since_seen, _LONGEST_ABSENCE)[:, None]
@@ -182,7 +186,7 @@ def _geometry_costs(state: AssociationState, detections: Detections, seen: np.nd
     smallest = (_SMALLEST_SPREAD * size) ** 2
     log_growth = 0.5 * np.log((compared.found_spread + smallest) / (compared.expected_spread + smallest))
     growth = _SIZE_COST * np.log1p(log_growth**2 / (_SIZE_DOF * _SIZE_SIGMA**2 * (1 + unseen_for)))
-    return place + pose + growth
+    return place + pose + growth, log_growth
 
 
 def _compare(state: AssociationState, detections: Detections, seen: np.ndarray) -> _Comparison:

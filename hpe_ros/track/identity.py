@@ -8,12 +8,13 @@ The track's motion and the other stages' state stay with the body.
 
 import numpy as np
 
-from hpe_ros.common.filters import hungarian, low_pass_gain
+from hpe_ros.common.filters import hungarian
 from hpe_ros.common.records import Column
 from hpe_ros.frame import Frame
-from hpe_ros.track import appearance, whereabouts
+from hpe_ros.track import appearance, motion, whereabouts
 from hpe_ros.track.appearance import Appearance, AppearanceState, UsualAppearance
 from hpe_ros.track.existence import ExistenceState
+from hpe_ros.track.fallen import FallenState
 from hpe_ros.track.likeness import Likeness
 from hpe_ros.track.rivals import rival_odds
 from hpe_ros.track.table import TrackTable
@@ -28,13 +29,19 @@ _TOGETHER_SECONDS = 0.5  # two who were seen at once for longer are two people
 _SURE = 0.1  # the doubt below which an id moves; higher gives more people their id again, and more of them another's
 _SURELY_WRONG = 0.95  # the doubt from which a track gives up its id
 _SLIGHT = 0.003  # a doubt that needs no review
-_TRUSTED = 0.2  # the doubt below which a sighting counts as the person's own
+_TRUSTED = 0.2  # the doubt below which a sighting's appearance counts as the person's own,
+_CERTAIN = 0.05  # and its place
 _MOVED_DOUBT = 0.3  # before appearance, of an id that has just moved
+_JUMP_DOUBT = 0.15  # and of one whose track has jumped
 _CONFIRMING_SECONDS = 0.7  # of sightings that count as one independent look
 _FADING_SECONDS = 60.0  # of a doubt that nothing settles
 _GLIMPSE_SECONDS = 0.03  # a sighting this short counts half
 _DOUBTFUL_WEIGHT = 0.02  # of a sighting that may be someone else's, so that new light is learnt in the end
 _LOOK_ALIKE_ODDS = 0.1  # that a stranger is dressed like a certain known person
+_ALL_IN_BLACK = 2.5  # log odds that count for nothing, since so many people are
+_USUAL_CROWD = 12  # known people; where there are fewer, strangers are rarer too
+_RIVAL_SHARE = 0.05  # of the odds by place, from which someone may be here
+_LEAST_LEAD = 1.0  # log odds; look-alikes differ by as much by chance
 _LEAST_ODDS = 1e-3  # by place, for appearance to be compared
 _COLUMNS = ("id", "name", "usual_features", "usual_seconds", "sure_at", "sure_place")  # that move with an id
 
@@ -49,10 +56,11 @@ class Identity(UsualAppearance):
     is_awaited = Column(bool)  # they were lost because the camera looked away, and not because they left
 
 
-class IdentityState(ExistenceState, AppearanceState):
+class IdentityState(ExistenceState, FallenState, AppearanceState):
     sure_at = Column(float)
     sure_place = Column(float, 3)
     slip = Column(float)  # `identity_doubt` before the recent appearance is weighed
+    resized = Column(float)  # 1 when its size in the image has just leapt, and then fading
     is_settled = Column(bool)  # no longer a newcomer
 
 
@@ -113,7 +121,8 @@ class Identities:
         shown = self._table.rows[:count]
         shown.is_settled |= shown.usual_seconds.max(1) > _NEWCOMER_SECONDS
         is_sure = (shown.identity_doubt < _TRUSTED) | ~shown.is_settled
-        shown.sure_at[is_sure], shown.sure_place[is_sure] = frame.stamp, places[is_sure]
+        is_placed = (shown.identity_doubt < _CERTAIN) | ~shown.is_settled
+        shown.sure_at[is_placed], shown.sure_place[is_placed] = frame.stamp, places[is_placed]
         teachers = is_sure & shown.is_settled & shown.is_real
         self.likeness.add_variation(shown.recent.of(teachers), shown.usual.of(teachers), elapsed)
         if frame.stamp - self._refitted_at >= _REFIT_SECONDS:
@@ -135,7 +144,7 @@ class Identities:
         free *= known.usual_seconds.max(1) > _LEAST_SECONDS
         camera, seconds = frame.viewpoint.translation, frame.stamp - known.sure_at
         odds = whereabouts.odds_by_place(places[asked] - camera, known.sure_place - camera, seconds, known.is_awaited)
-        odds *= free > 0
+        odds *= (free > 0) * np.sqrt(_USUAL_CROWD / len(known))
         since = np.where(tracks.is_settled, tracks.sure_at, tracks.first_seen)
         odds[:, count:] *= known.sure_at[count:] < since[:, None] + _TOGETHER_SECONDS
         odds[own, asked] = 0
@@ -152,9 +161,13 @@ class Identities:
         settled = np.flatnonzero(tracks.is_settled)
         doubts = tracks.slip.copy()
         doubts[settled] = _doubts(gains, settled, asked[settled])
-        rows.identity_doubt[asked] = doubts
-        # Appearance that speaks for an id settles its doubt, by and by. What speaks against it may be the light.
-        rows.slip[asked] *= np.minimum(doubts / slip, 1) ** low_pass_gain(elapsed, _CONFIRMING_SECONDS)
+        # Only a lead over everyone else who may be here settles a doubt for good. A lack of it may be the light.
+        others = odds * np.minimum(free / slip[:, None], 1)
+        others[own, asked] = 0
+        is_rival = others > _RIVAL_SHARE * (1 + others.sum(1, keepdims=True))
+        lead = np.maximum(evidence[own, asked] - (evidence * is_rival).max(1), 0) * tracks.is_settled
+        rows.identity_doubt[asked] = np.maximum(doubts, slip * np.exp(-lead))
+        rows.slip[asked] *= np.exp(-np.maximum(lead - _LEAST_LEAD, 0) * elapsed / _CONFIRMING_SECONDS)
 
         takers, taken = hungarian(-gains, 0)
         moves = (taken != asked[takers]) & (_doubts(gains, takers, taken) < _SURE)
@@ -176,7 +189,8 @@ class Identities:
         others[np.arange(len(own)), own] = False
         rows, columns = np.nonzero(others & (known.usual_seconds.max(1) > _LEAST_SECONDS))
         odds = np.exp(self.likeness.log_odds(tracks.recent.of(rows), known.usual.of(columns)))
-        return np.asarray(np.log1p(_LOOK_ALIKE_ODDS * np.bincount(rows, np.maximum(odds - 1, 0), len(tracks))))
+        alike = _LOOK_ALIKE_ODDS * np.bincount(rows, np.maximum(odds - 1, 0), len(tracks))
+        return np.asarray(np.log1p(alike + np.expm1(_ALL_IN_BLACK * appearance.darkness(tracks.recent))))
 
     def _move(self, known: Identity, takers: np.ndarray, taken: np.ndarray, strangers: np.ndarray, count: int) -> None:
         """Gives `takers` the ids `taken` of `known`. `strangers`, and tracks that lose their ids, get new ones."""
@@ -200,6 +214,14 @@ class Identities:
             track.first_seen, track.slip, track.identity_doubt, track.is_settled = table.stamp, 0, 0, False
         # An unseen track whose person has turned up elsewhere ends, and has no id or name left to give back.
         table.rows = rows[~np.isin(np.arange(len(rows)), taken[taken >= count])]
+
+
+def part_from_motion(shown: IdentityState, positions: np.ndarray, noise: np.ndarray, drift_axes: np.ndarray) -> None:
+    """Keeps a slip onto someone else from showing as motion. The arguments are those of `motion.update`."""
+    slips = np.maximum(shown.slip * (shown.slip > _SLIGHT), shown.resized) * ~(shown.tumbled | shown.is_down)
+    if slips.any():
+        jumps = motion.allow_jumps(shown, positions, noise, drift_axes, slips)
+        shown.slip = np.maximum(shown.slip, _JUMP_DOUBT * jumps)
 
 
 def _identities(tracks: IdentityState) -> Identity:

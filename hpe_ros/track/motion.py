@@ -24,6 +24,7 @@ _VERTICAL_SECONDS = 0.7  # in which a vertical velocity dies away
 _VERTICAL_SHARE = 0.6  # of the acceleration noise that acts upward too
 _DRIFT_SECONDS = 0.8  # that an error in the lifted range lasts
 _OUTLIER_MAHALANOBIS_SQ = 9.0  # beyond it a measurement counts for less (Huber's weight)
+_JUMP_DENSITY = 0.5  # of where someone else would be measured, over the peak of the prediction's
 _LIKELIHOOD_DOF = 12  # of the Student-t; fewer let one outlier sway the modes less
 
 _FIRST_PROBABILITIES = np.array([0.4, 0.6])
@@ -92,18 +93,29 @@ def turn(state: MotionState, centre: np.ndarray, rotation: np.ndarray) -> None:
     state.covariances = whole @ state.covariances @ whole.T
 
 
+def allow_jumps(
+    state: MotionState, positions: np.ndarray, noise: np.ndarray, drift_axes: np.ndarray, slips: np.ndarray
+) -> np.ndarray:
+    """Call it before `update`, with the probabilities (N,) that the measurements are of someone else.
+
+    Where that explains one better than motion does, the position starts afresh, so that the step is taken for no
+    velocity. Returns which tracks those are.
+    """
+    innovation, _, covariance = _innovation(state, positions, noise, drift_axes)
+    mahalanobis_sq = (innovation * np.linalg.solve(covariance, innovation[..., None])[..., 0]).sum(2).min(1)
+    jumps = slips * _JUMP_DENSITY > np.exp(-mahalanobis_sq / 2)
+    state.covariances[jumps, :, POSITION, POSITION] += _FIRST_POSITION_VARIANCE * _EYE
+    return np.asarray(jumps)
+
+
 def update(state: MotionState, positions: np.ndarray, noise: np.ndarray, drift_axes: np.ndarray) -> None:
     """Corrects each track by a measured position (N, 3).
 
     `noise` (N, 3, 3) is the covariance of the error that is new with each frame, and `drift_axes` (N, 3) is one sigma
     of the slow one. So the measurement matrix is H = [I, 0, drift_axis].
     """
-    means, covariances, axes = state.means, state.covariances, drift_axes[:, None]
-    innovation = positions[:, None] - means[..., POSITION] - axes * means[..., DRIFT]
-    cross_covariance = covariances[..., POSITION] + covariances[..., DRIFT] * axes[:, :, None]  # P H^T
-    innovation_covariance = (
-        cross_covariance[..., POSITION, :] + axes[..., None] * cross_covariance[..., DRIFT, :] + noise[:, None]
-    )
+    means, covariances = state.means, state.covariances
+    innovation, cross_covariance, innovation_covariance = _innovation(state, positions, noise, drift_axes)
     inverse = np.linalg.inv(innovation_covariance)
     mahalanobis_sq = (innovation[..., None, :] @ inverse @ innovation[..., None])[..., 0, 0]
     huber_weight = np.sqrt(_OUTLIER_MAHALANOBIS_SQ / np.maximum(mahalanobis_sq.min(1), _OUTLIER_MAHALANOBIS_SQ))
@@ -121,6 +133,17 @@ def estimate(state: MotionState) -> tuple[np.ndarray, np.ndarray]:
     """Position and velocity (N, 6) over both modes, and their covariance (N, 6, 6)."""
     means, covariances = _mix(state, state.mode_probabilities[:, None])
     return means[:, 0, : VELOCITY.stop], covariances[:, 0, : VELOCITY.stop, : VELOCITY.stop]
+
+
+def _innovation(
+    state: MotionState, positions: np.ndarray, noise: np.ndarray, drift_axes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each track and mode: the innovation, P H^T, and the innovation's covariance."""
+    means, covariances, axes = state.means, state.covariances, drift_axes[:, None]
+    innovation = positions[:, None] - means[..., POSITION] - axes * means[..., DRIFT]
+    cross_covariance = covariances[..., POSITION] + covariances[..., DRIFT] * axes[:, :, None]
+    covariance = cross_covariance[..., POSITION, :] + axes[..., None] * cross_covariance[..., DRIFT, :] + noise[:, None]
+    return innovation, cross_covariance, covariance
 
 
 def _mix(state: MotionState, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

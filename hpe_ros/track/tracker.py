@@ -14,9 +14,19 @@ from hpe_ros.looks import Looks
 from hpe_ros.people import People
 from hpe_ros.settings import Settings
 from hpe_ros.stages import Behaviour, Bodies, Located, Matched, Motion
-from hpe_ros.track import amodal, appearance, association, coasting, existence, fallen, forecast, looming, motion
+from hpe_ros.track import (
+    amodal,
+    appearance,
+    association,
+    coasting,
+    existence,
+    fallen,
+    forecast,
+    identity,
+    looming,
+    motion,
+)
 from hpe_ros.track.bias import add_biases
-from hpe_ros.track.identity import Identities
 from hpe_ros.track.mask import Mask
 from hpe_ros.track.motion import POSITION, VELOCITY
 from hpe_ros.track.report import as_people
@@ -47,7 +57,7 @@ class Tracker:
         self._expired_ids = np.zeros(0, int)
         self._estimated_up: np.ndarray | None = None
         self._looming = looming.Looming()
-        self._identities = Identities(self.table)
+        self._identities = identity.Identities(self.table)
 
     @property
     def settings(self) -> Settings:
@@ -64,7 +74,7 @@ class Tracker:
         self.table.clear()
         self._estimated_up = None
         self._looming = looming.Looming()
-        self._identities = Identities(self.table)
+        self._identities = identity.Identities(self.table)
 
     def forget_kept(self, ids: Collection[int] | None) -> list[int]:
         """Ends the tracks of those who are fallen, or held while unseen; of `ids` only, if given. Returns their ids."""
@@ -156,7 +166,9 @@ class Tracker:
                 motion.start(shown[matched.is_new.argmax() :], positions[matched.is_new])  # the new ones come last
             fallen.loosen(shown)
             noise = ray_covariances(located.offsets, located.side_sigmas, located.range_sigmas)
-            motion.update(shown, positions, noise, unit(located.offsets) * located.drift_sigmas[:, None])
+            drift_axes = unit(located.offsets) * located.drift_sigmas[:, None]
+            identity.part_from_motion(shown, positions, noise, drift_axes)
+            motion.update(shown, positions, noise, drift_axes)
         means, covariances = motion.estimate(rows)
         add_biases(covariances, means, located, frame)
         self._estimated_up = located.poses.up
