@@ -21,6 +21,7 @@ def test_the_built_in_model_follows_both_people_of_the_sample(sample_images):
     frames = [pipeline.step(Frame(index / 15, camera, image)) for index, image in enumerate(sample_images)]
     pairs = [people for people in frames if (people.unseen_for == 0).sum() == 2]
     assert len(pairs) > 25
+    assert len({number for people in frames for number in people.ids}) == 2
     assert max(len(people) for people in frames) <= 3
     assert all(((people.positions[:, 2] > 5) & (people.positions[:, 2] < 16)).all() for people in pairs)
 
