@@ -11,6 +11,8 @@ _LEVEL_FEET = 0.03  # of a box's height; of two whose feet are this level, eithe
 _SIZE_SECONDS = 0.3  # about half a stride
 _COVERED_SECONDS = 2.0  # in which a size that nothing confirms gives way to that of the part which shows
 _TOUCHING = 0.03  # of a box's size, by which a side may stop short of what hides the rest
+_PREDICTION_SHARE = 0.6  # in the place of the box of someone who is buried
+BURIED_SIGMA = 0.1  # metres that are added to the error of their place across the view
 _SIDE_MIDDLES = np.array([(0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1)])  # left, top, right, bottom
 _OUTWARD = np.array([-1, -1, 1, 1])
 
@@ -18,6 +20,7 @@ _OUTWARD = np.array([-1, -1, 1, 1])
 class AmodalState(TrackState):
     whole_size = Column(float, 2)  # width and height
     whole_box = Column(float, 4)  # at the last sighting
+    is_buried = Column(bool)  # covered at both sides then, so that the detection drifts with whoever is in front
 
 
 def covered(points: np.ndarray, corners: np.ndarray, turns: int) -> np.ndarray:
@@ -32,15 +35,22 @@ def covered(points: np.ndarray, corners: np.ndarray, turns: int) -> np.ndarray:
     return np.asarray((inside & in_front[..., None]).any(0))
 
 
-def note_sighting(state: AmodalState, turns: int) -> None:
-    """For all the tracks that were just seen. A box that has shrunk at a covered side gets back what it lost there."""
+def note_sighting(state: AmodalState, expected: np.ndarray, turns: int) -> None:
+    """For all the tracks that were just seen, with their `expected` boxes.
+
+    A box that has shrunk at a covered side gets back what it lost there.
+    """
     sizes = boxes.sizes(state.box)
     beyond = state.box[:, None, :2] + sizes[:, None] * (_SIDE_MIDDLES + _TOUCHING * 2 * (_SIDE_MIDDLES - 0.5))
     is_cut = covered(beyond, state.box, turns)
     cuts = is_cut[:, :2].astype(int) + is_cut[:, 2:]
     lost = np.maximum(state.whole_size - sizes, 0) * (cuts > 0)
-    gains = low_pass_gain(
-        state.time_since_seen[:, None].clip(0, _SIZE_SECONDS), np.where(lost > 0, _COVERED_SECONDS, _SIZE_SECONDS)
-    )
+    elapsed = np.minimum(state.time_since_seen, _SIZE_SECONDS)[:, None]
+    gains = low_pass_gain(elapsed, np.where(lost > 0, _COVERED_SECONDS, _SIZE_SECONDS))
     state.whole_size += (sizes - state.whole_size) * np.where(state.sightings[:, None] > 0, gains, 1)
     state.whole_box = state.box + _OUTWARD * is_cut * np.tile(lost / np.maximum(cuts, 1), 2)
+    across = turns % 2
+    state.is_buried = (cuts[:, across] == 2) & (state.sightings > 0)
+    if state.is_buried.any():
+        drift = boxes.centres(state.whole_box - expected)[:, across] * state.is_buried
+        state.whole_box[:, across::2] -= _PREDICTION_SHARE * drift[:, None]

@@ -149,7 +149,7 @@ class Tracker:
             shown.box, shown.keypoints, shown.score = detections.boxes, detections.keypoints, detections.scores
             shown.seen = seen
             fallen.note_sighting(shown)
-            amodal.note_sighting(shown, frame.turns_to_upright)
+            amodal.note_sighting(shown, shown.expected_box, frame.turns_to_upright)
             self._identities.update(len(shown), looks.of(order), np.append(slips, np.zeros(new.sum())), frame)
         outlines = frame.camera.outlines(detections.boxes, self._up(frame) @ frame.viewpoint.rotation)
         tracks = self.table.tracks(seen, outlines)
@@ -165,7 +165,8 @@ class Tracker:
             if matched.is_new.any():
                 motion.start(shown[matched.is_new.argmax() :], positions[matched.is_new])  # the new ones come last
             fallen.loosen(shown)
-            noise = ray_covariances(located.offsets, located.side_sigmas, located.range_sigmas)
+            side_sigmas = located.side_sigmas + amodal.BURIED_SIGMA * shown.is_buried
+            noise = ray_covariances(located.offsets, side_sigmas, located.range_sigmas)
             drift_axes = unit(located.offsets) * located.drift_sigmas[:, None]
             identity.part_from_motion(shown, positions, noise, drift_axes)
             motion.update(shown, positions, noise, drift_axes)
