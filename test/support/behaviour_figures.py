@@ -133,7 +133,7 @@ def floor_spot_figures(_):
 
 def gesture_starts(data):
     """On clips in which nobody signals to the camera."""
-    pipeline, starts = Pipeline(Settings(str(data / "models/yolo11n-pose.onnx"))), {}
+    pipeline, starts = Pipeline(Settings(str(data / "models/yolo11n-pose.onnx"), threads=1)), {}
     for name in ("pets_s2l1", "close_signs"):
         folder, log = data / "clips" / name, EventLog()
         is_labelled = (folder / "truth.json").exists()
