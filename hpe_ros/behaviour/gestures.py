@@ -73,8 +73,9 @@ _FACING = Rule(Ramp("facing", np.cos(np.radians(55)), np.cos(np.radians(25))))
 # Of someone small in the image, only an arm that is well out from a still body can be read.
 _LARGE = Rule(Ramp("resolution", 46, 58))
 _BOLD = Rule(Ramp("resolution", 28, 38), Ramp("speed", 0.6, 0.35), Ramp("arm_slope", -0.58, -0.46))
+_HIGH = Rule(Ramp("wrist_rise", 0.1, 0.2))
 _ARM_RULES = _RAISED, _WAVING, _HELD_OUT_AT_ROBOT, _FOLDED, _POINTING
-_RULES = RuleSet(Measures, *_ARM_RULES, _AT_THE_EAR, _POINTING_DOWN, _FACING, _LARGE, _BOLD)
+_RULES = RuleSet(Measures, *_ARM_RULES, _AT_THE_EAR, _POINTING_DOWN, _FACING, _LARGE, _BOLD, _HIGH)
 
 
 def _left_arm(sides: np.ndarray) -> np.ndarray:
@@ -135,6 +136,9 @@ def update_gestures(state: GestureState, tracks: Tracks, measures: Measures, ela
     holds[_POINTING] = np.minimum(holds[_POINTING], 1 - holds[_HELD_OUT_AT_ROBOT]) * (1 - other_arm_alike)
     readable = np.maximum(holds[_LARGE], holds[_BOLD])
     holds |= {rule: holds[rule] * readable for rule in _ARM_RULES}
+    # A low hand and a foreshortened arm are a matter of a few pixels.
+    holds[_RAISED] *= np.maximum(holds[_LARGE], holds[_HIGH])
+    holds[_HELD_OUT_AT_ROBOT] *= holds[_LARGE]
 
     evidence = np.array([signal.made_with(holds[signal.rule]) for signal in _IN_ORDER]).T
     ease(state.signal_confidences, evidence, tracks, _SECONDS, _AT_FIRST_SIGHT * low_pass_gain(elapsed, _SECONDS))
