@@ -10,7 +10,7 @@ import numpy as np
 
 from hpe_ros.common import boxes
 from hpe_ros.common.geometry import length
-from hpe_ros.common.skeleton import FACE, JOINT_COUNT
+from hpe_ros.common.skeleton import FACE, JOINT_COUNT, RIGHT_SHOULDER
 from hpe_ros.detect.mosaic import BOX, KEYPOINTS, SCORE, Mosaic
 from hpe_ros.frame import Detections
 
@@ -34,6 +34,8 @@ _PART_AREA = 0.25  # of the lying box; a smaller one is someone behind
 _BODY_SCORE = 0.4  # from which a lying sighting claims the head in it
 _MUCH_INSIDE = 0.5  # of the smaller box; from here on, two lying boxes are one, and others' joints are compared
 _SAME_JOINTS = 0.055  # the mean distance between joints, as a share of the person's size; lower keeps more
+_SAME_TOP, _LEAST_TOP_WEIGHT = 0.04, 2.0  # likewise for the head and shoulders, when this many of their joints are sure
+_JOINT_GROUPS = np.stack([np.ones(JOINT_COUNT), np.arange(JOINT_COUNT) <= RIGHT_SHOULDER], 1)  # all, and those
 
 
 @dataclass(frozen=True)
@@ -177,7 +179,11 @@ def same_person(found: Detections, cut: np.ndarray) -> np.ndarray:
         weights = (first[..., 2] * second[..., 2]) ** 2 + 1e-6
         apart = np.hypot(first[..., 0] - second[..., 0], first[..., 1] - second[..., 1])
         size = np.maximum(width, height)
-        same[a, b] = (apart * weights).sum(1) < _SAME_JOINTS * weights.sum(1) * np.maximum(size[a], size[b])
+        apart /= np.maximum(size[a], size[b])[:, None] + 1e-9
+        errors, totals = (apart * weights) @ _JOINT_GROUPS, weights @ _JOINT_GROUPS
+        # Tiles may differ on whether legs show, but two people don't share a head and shoulders.
+        same_top = (errors[:, 1] < _SAME_TOP * totals[:, 1]) & (totals[:, 1] > _LEAST_TOP_WEIGHT)
+        same[a, b] = (errors[:, 0] < _SAME_JOINTS * totals[:, 0]) | same_top
     return same
 
 

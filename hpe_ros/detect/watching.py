@@ -51,6 +51,8 @@ class Watcher:
     def update(self, image: np.ndarray, focus: Focus, elapsed: float) -> News:
         """Carries `people` into this image."""
         camera = focus.camera_motion or CameraMotion(images.small_grey(image))
+        if camera.is_cut:
+            self._overview_age = np.inf
         before, self._grey = self._grey, camera.grey
         scale = self._grey.shape[1] / image.shape[1]
         self.people = self.people.tracked(focus)

@@ -53,6 +53,7 @@ def may_coast(state: CoastingState, count: int, motion: Motion, frame: Frame, el
     unseen = state[count:]
     offsets = motion.positions[count:] - frame.viewpoint.translation
     is_plain = (unseen.exposed > _HIDDEN_BELOW) & (frame.image is not None)  # keypoints can't show an empty place
+    is_plain &= ~unseen.is_down  # networks lose people in the poses of a fall
     if frame.depth is not None:
         is_plain &= ~_behind_something(unseen.expected_box, offsets @ frame.viewpoint.rotation[:, 2], frame)
     rates = np.where(is_plain, np.interp(length(offsets), _RANGES, _PLAIN_RATES), _HIDDEN_RATE)

@@ -29,8 +29,10 @@ _SHOWN_SHARE = 0.95  # of a box, for a look to count
 _SAME_IOU = 0.4
 _MISSED_SECONDS = 0.3  # later misses say that something has gone, and not that it never was a person
 
-_FOR_MOTION, _MOTION_METRES = 1.5, 1.0  # for having gone this far across the view; furniture stays put
+_FOR_MOTION, _MOTION_METRES = 1.5, 1.0  # for having gone this far across the view,
+_FOR_STILLNESS, _STILL_SECONDS = -0.8, 1.0  # and for staying put this long, as furniture does
 _FOR_LIMBS, _USUAL_LIMBS = 4.0, 0.8  # for each share of the limbs' joints that shows beyond this, in someone small
+_LIMBS_PER_SIGHTING = 0.4  # the most in their favour, since one lucky look can draw limbs on anything
 _SMOOTHING_SECONDS = 0.3  # on that, and on what the floor and depth say
 
 # Reporting is a choice by Bayes risk. To miss someone large and near costs most, so they need the least.
@@ -38,7 +40,7 @@ _IMAGE_SHARES = (0.2, 0.4)  # of the image's shorter side, between which someone
 _NEEDED_IF_SMALL = 1.4  # log odds
 _NEEDED_BEHIND = 1.0  # more within someone else's box, where networks see one person twice
 _NEEDED_IF_DOUBLE, _DOUBLE_IOUS = 2.0, (0.4, 0.65)  # and more in the same place as someone who is reported
-_HYSTERESIS = 1.5
+_HYSTERESIS = 1.0
 SURE = 2.0
 _DISMISSED = -1.0
 
@@ -108,9 +110,13 @@ def weigh_bodies(shown: ExistenceState, located: Located, velocities: np.ndarray
 def decide(state: ExistenceState, image_side: float) -> None:
     """Sets `log_odds` and `is_real`."""
     from_looks = (state.look_evidence * state.look_counts / (state.look_counts + 1)).sum(1)
-    from_motion = _FOR_MOTION * np.minimum(length(state.travel) / _MOTION_METRES, 1) ** 2
+    moved = np.minimum(length(state.travel) / _MOTION_METRES, 1) ** 2
+    # Someone small shows the network little, so what else is known of them counts for more.
     smallness = np.interp(boxes.sizes(state.box).max(1) / image_side, _IMAGE_SHARES, (1, 0))
-    state.log_odds = from_looks + from_motion + state.place_evidence + smallness * state.limb_evidence
+    watched = np.minimum((state.last_seen - state.first_seen) / _STILL_SECONDS, 1)
+    from_motion = _FOR_MOTION * moved + _FOR_STILLNESS * (1 - moved) * watched * smallness
+    from_limbs = np.minimum(state.limb_evidence, _LIMBS_PER_SIGHTING * state.sightings) * smallness
+    state.log_odds = from_looks + from_motion + from_limbs + state.place_evidence
 
     needed = _NEEDED_IF_SMALL * smallness
     if not state.is_real.all():
