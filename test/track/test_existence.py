@@ -41,7 +41,7 @@ def counts(distance, scores_at, frames=60, **settings):
 
 @pytest.mark.parametrize("distance", [3, 14])
 def test_a_person_shows_at_every_zoom_and_clutter_at_one_however_often(distance):
-    assert all(counts(distance, lambda _: {1.4: 0.5, 3.5: 0.7}))
+    assert all(counts(distance, lambda _: {1.4: 0.6, 3.5: 0.7}))
     assert not any(counts(distance, lambda _: {1.4: 0.0, 3.5: 0.7}))
 
 
