@@ -6,18 +6,21 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from hpe_ros.common import boxes
-from hpe_ros.common.camera_files import parse_calibration
+from hpe_ros.common.calibration_files import parse_calibration
 from hpe_ros.common.geometry import dot, length, unit
-from hpe_ros.common.text_files import read_yaml
+from hpe_ros.common.text_files import read_text
 from hpe_ros.errors import HpeError
 
 ASSUMED_FIELD_OF_VIEW_DEG = 60.0  # across the longer side
 ASSUMED_FOCAL_ERROR = 0.25  # one sigma, as a ratio: it covers webcams and phones
 
-_MOST_COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
-_MODEL_ALIASES = {"": "plumb_bob", "fisheye": "equidistant"}
+# OpenCV's model is one list, k1 k2 p1 p2 k3, k4 k5 k6, thin prism's s1 to s4, and the sensor's tilt, cut at a comma.
+_LENGTHS = {"plumb_bob": (5,), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+_MODEL_ALIASES = dict.fromkeys(("", "radtan", "brown_conrady"), "plumb_bob")
+_MODEL_ALIASES |= dict.fromkeys(("fisheye", "equi", "kannala_brandt", "kannala_brandt4"), "equidistant")
 _TANGENTIAL_ROUNDS = 4  # of fixed-point iteration
 _FOCAL_LIMITS = (0.02, 200)  # in image sides; beyond them the calibration is in some other unit
 _SHAPE_TOLERANCE = 0.01  # by which the aspect ratio may differ at another resolution, as a ratio
@@ -62,23 +65,40 @@ class Camera:
         side = max(width, height)
         if not (_FOCAL_LIMITS[0] * side < min(fx, fy) and max(fx, fy, abs(cx), abs(cy)) < _FOCAL_LIMITS[1] * side):
             raise HpeError(f"The calibration's focal length and centre ({fx:g}; {cx:g}, {cy:g}) are not in pixels.")
-        model = _MODEL_ALIASES.get(model, model)
+        if matrix[2, :2].any():
+            raise HpeError("The calibration's matrix must be given row by row: fx, 0, cx, 0, fy, cy, 0, 0, 1.")
+        model = _MODEL_ALIASES.get(model.lower(), model.lower())
         coefficients = tuple(np.trim_zeros(np.array(distortion, float), "b").tolist())
-        if model not in _MOST_COEFFICIENTS:
-            raise HpeError(f"The distortion model {model!r} is not one of {', '.join(_MOST_COEFFICIENTS)}.")
-        if len(coefficients) > _MOST_COEFFICIENTS[model] or any(abs(value) > 1e6 for value in coefficients):
-            raise HpeError(f"{model} takes up to {_MOST_COEFFICIENTS[model]} small coefficients, not {coefficients}.")
+        if model not in _LENGTHS and coefficients:
+            raise HpeError(f"The distortion model {model[:40]!r} is not one of {', '.join(_LENGTHS)}.")
+        if model not in _LENGTHS:
+            model = "plumb_bob"  # without distortion, its name doesn't matter
+        if model == "plumb_bob" and len(coefficients) > 5 and len(distortion) in _LENGTHS["rational_polynomial"]:
+            model = "rational_polynomial"  # Luxonis writes it under the other name
+        if len(coefficients) > _LENGTHS[model][-1] or any(abs(value) > 1e6 for value in coefficients):
+            raise HpeError(f"{model} takes up to {_LENGTHS[model][-1]} small coefficients, not {coefficients}.")
         return Camera(width, height, fx, fy, cx, cy, model, coefficients)
 
     @staticmethod
     def from_file(path: str | Path, rectified: bool = False) -> "Camera":
-        """From ROS's calibration YAML. For `rectified` images its projection matrix applies."""
+        """From ROS's YAML, an echoed CameraInfo, or Kalibr's. For `rectified` images the projection matrix applies."""
         path = Path(path).expanduser()
-        content = read_yaml(path)
+        text = read_text(path)
         try:
-            return Camera.from_calibration(*parse_calibration(content, rectified))
+            found = parse_calibration(text, rectified)
+            camera = Camera.from_calibration(found.width, found.height, found.matrix, found.model, found.distortion)
+            return camera.read_out(found.region, found.binning)
         except HpeError as error:
             raise HpeError(f"{path}: {error}") from error
+
+    def read_out(self, region: Sequence[int], binning: Sequence[int]) -> "Camera":
+        """With CameraInfo's region of interest (x, y, width, height) and binning (x, y), where zeros mean none."""
+        camera = self.cropped(*region) if min(region[2:]) > 0 else self
+        if max(binning) > 1:
+            camera = camera.scaled(1 / max(binning[0], 1), 1 / max(binning[1], 1))
+        if not (camera.width and camera.height):
+            raise HpeError(f"A binning of {binning[0]} x {binning[1]} leaves no image.")
+        return camera
 
     def cropped(self, x: int, y: int, width: int, height: int) -> "Camera":
         return replace(self, width=width, height=height, cx=self.cx - x, cy=self.cy - y)
@@ -124,8 +144,10 @@ class Camera:
         distorted = (pixels - self._centre) / self._focal
         if self._is_pinhole:
             return unit(np.concatenate([distorted, np.ones_like(distorted[..., :1])], -1))
+        if self._tilt is not None:
+            distorted = _warped(distorted, np.linalg.inv(self._tilt))
         rays = self._undo_radial(distorted)
-        for _ in range(_TANGENTIAL_ROUNDS if self._tangential.any() else 0):
+        for _ in range(_TANGENTIAL_ROUNDS if self._tangential.any() or self._prism is not None else 0):
             rays = self._undo_radial(distorted - self._tangential_shift(rays))
         return rays
 
@@ -137,6 +159,8 @@ class Camera:
         off_axis = length(points[..., :2])
         radius = np.interp(np.arctan2(off_axis, points[..., 2]), *self._radial_curve)
         distorted = unit(points[..., :2] + 1e-9) * radius[..., None] + self._tangential_shift(points)
+        if self._tilt is not None:
+            distorted = _warped(distorted, self._tilt)
         return distorted * self._focal + self._centre
 
     def outlines(self, corners: np.ndarray, up: np.ndarray) -> np.ndarray:
@@ -169,11 +193,25 @@ class Camera:
     @cached_property
     def coefficients(self) -> np.ndarray:
         """The distortion, at its model's full length."""
-        return np.pad(np.array(self.distortion, float), (0, _MOST_COEFFICIENTS[self.model] - len(self.distortion)))
+        padding = next(size for size in _LENGTHS[self.model] if size >= len(self.distortion)) - len(self.distortion)
+        return np.pad(np.array(self.distortion, float), (0, padding))
 
     @cached_property
     def _tangential(self) -> np.ndarray:
         return np.zeros(2) if self.model == "equidistant" else self.coefficients[2:4]
+
+    @cached_property
+    def _prism(self) -> np.ndarray | None:
+        """(2, 2) the thin prism's shift in x and y, by the radius squared and to the fourth."""
+        return self.coefficients[8:12].reshape(2, 2).T if len(self.distortion) > 8 else None
+
+    @cached_property
+    def _tilt(self) -> np.ndarray | None:
+        """(3, 3) the homography onto a tilted (Scheimpflug) sensor."""
+        if len(self.distortion) <= 12:
+            return None
+        turn = Rotation.from_euler("xy", -self.coefficients[12:]).as_matrix()
+        return np.array([(turn[2, 2], 0, -turn[0, 2]), (0, turn[2, 2], -turn[1, 2]), (0, 0, 1)]) @ turn
 
     @cached_property
     def _radial_curve(self) -> tuple[np.ndarray, np.ndarray]:
@@ -185,7 +223,7 @@ class Camera:
         else:
             angles = np.linspace(0, _WIDEST_PINHOLE, _CURVE_SAMPLES)
             ideal = np.tan(angles)
-            radii = ideal * polynomial(ideal**2, [1, k[0], k[1], k[4]]) / polynomial(ideal**2, [1, *k[5:]])
+            radii = ideal * polynomial(ideal**2, [1, k[0], k[1], k[4]]) / polynomial(ideal**2, [1, *k[5:8]])
         # A fitted polynomial folds back outside the area that was calibrated.
         folds = np.flatnonzero(~(np.diff(radii) > 0))
         end = folds[0] + 1 if len(folds) else len(angles)
@@ -199,4 +237,12 @@ class Camera:
     def _tangential_shift(self, points: np.ndarray) -> np.ndarray:
         ideal = points[..., :2] / np.maximum(points[..., 2], 0.2 * length(points) + 1e-9)[..., None]
         p = self._tangential[::-1]
-        return 2 * ideal * (ideal @ p)[..., None] + dot(ideal, ideal)[..., None] * p
+        squared = dot(ideal, ideal)[..., None]
+        shift = 2 * ideal * (ideal @ p)[..., None] + squared * p
+        return shift if self._prism is None else shift + squared * (self._prism[0] + squared * self._prism[1])
+
+
+def _warped(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    """Points (..., 2). One beyond the homography's horizon stays far out on its own side."""
+    moved = points @ homography[:, :2].T + homography[:, 2]
+    return moved[..., :2] / np.maximum(moved[..., 2:], 1e-3)

@@ -11,6 +11,10 @@ LENSES = {
     "pinhole": ("plumb_bob", []),
     "barrel": ("plumb_bob", [-0.28, 0.09, 0.001, -0.002, -0.01]),
     "azure kinect": ("rational_polynomial", [0.52, -2.6, 0.0006, -0.0002, 1.5, 0.4, -2.45, 1.43]),
+    "luxonis": ("plumb_bob", [7.57, 35.3, -0.0014, 0.0004, 119.6, 7.66, 33.1, 124.6, 0, 0, 0, 0, 0, 0]),
+    "thin prism": ("rational_polynomial", [-0.1, 0.02, 0, 0, 0, 0.05, 0, 0, 0.003, -0.001, -0.002, 0.0005]),
+    "tilted sensor": ("plumb_bob", [-0.1, 0.02, 0.001, 0, 0, 0.05, 0, 0, 0.003, 0, 0, 0, 0.02, -0.03]),
+    "no distortion, under any name": ("Inverse Brown Conrady", [0.0] * 5),
     "fisheye": ("equidistant", [-0.01, 0.04, -0.04, 0.007]),
 }
 
@@ -51,8 +55,14 @@ def test_another_resolution_gives_the_same_rays():
 
 @pytest.mark.parametrize(
     ("matrix", "model", "cause"),
-    [(K * 0, "", "not calibrated"), (K * np.nan, "", "finite"), (K / 1000, "", "not in pixels"), (K, "omni", "omni")],
+    [
+        (K * 0, "", "not calibrated"),
+        (K * np.nan, "", "finite"),
+        (K / 1000, "", "not in pixels"),
+        (K, "omni", "omni"),
+        (K.T, "", "row by row"),
+    ],
 )
 def test_a_useless_calibration_is_refused(matrix, model, cause):
     with pytest.raises(HpeError, match=cause):
-        Camera.from_calibration(1280, 720, matrix, model)
+        Camera.from_calibration(1280, 720, matrix, model, [0.1])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hpe_ros.common.camera_files import read_pose_values
+from hpe_ros.common.pose_files import read_pose_values
 
 _EYE = np.eye(3)
 _NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])

@@ -11,15 +11,17 @@ from hpe_ros.common.limits import MAX_IMAGE_PIXELS, check_image_size
 from hpe_ros.errors import HpeError
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
-_STRETCH_PERCENTILES = (0.01, 99.99)  # leaves out dead and hot pixels
-_THERMAL_OFFSET = 0.25  # the darkest value as a share of the brightest; only thermal images sit above it
+_PERCENTILES = (0.01, 2, 98, 99.99)  # the ends leave out dead and hot pixels; between the others is the scene's bulk
+_THERMAL_OFFSET = 0.5  # the bulk's darkest value as a share of its brightest; only thermal images sit above it
+# The most greys for the cold tail, the bulk and the warm tail, as a ratio. Someone small is in the warm tail.
+_SHARES = np.array([0.2, 1, 0.75])
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 _GREY_SIDE = 640  # pixels; more follows small people better, and is slower
 
 
 def decode_colour(data: bytes) -> np.ndarray:
     """8-bit BGR, turned as its EXIF tag says."""
-    return as_bgr(_decode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH))
+    return as_bgr(_decode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH))
 
 
 def decode_depth(data: bytes) -> np.ndarray:
@@ -38,15 +40,29 @@ def depth_in_metres(samples: np.ndarray) -> np.ndarray:
 
 
 def as_bgr(pixels: np.ndarray) -> np.ndarray:
-    """From grey or BGR of any depth. Deep images are stretched, since sensors fill only 10 or 12 of their 16 bits."""
+    """8-bit BGR, from grey or BGR of any depth."""
     if pixels.dtype != np.uint8:
-        pixels = np.nan_to_num(pixels, posinf=0, neginf=0).astype(np.float32)
-        low, high = np.percentile(pixels[::4, ::4], _STRETCH_PERCENTILES)
-        if pixels.ndim == 3 or low < _THERMAL_OFFSET * high:
-            bits = np.ceil(np.log2(high + 1))
-            low, high = 0, 2**bits - 1
-        pixels = cv2.convertScaleAbs(np.maximum(pixels - low, 0), alpha=255 / max(high - low, 1))
+        pixels = _eight_bits(pixels)
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
+
+
+def _eight_bits(pixels: np.ndarray) -> np.ndarray:
+    """Light is scaled by the 10 or 12 bits that the sensor fills. Temperatures are stretched over their own range."""
+    is_count = pixels.dtype.kind == "u"
+    if not is_count:
+        pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+    sample = pixels[::4, ::4]
+    levels = np.percentile(sample, _PERCENTILES)
+    is_grey = pixels.ndim == 2 or bool((sample == sample[..., :1]).all())
+    is_thermal = levels[1] > _THERMAL_OFFSET * levels[2] or (not is_count and levels[3] - levels[0] > 1)
+    if not (is_grey and is_thermal and levels[3] > levels[0]):
+        bits = max(np.ceil(np.log2(max(levels[3], 0) + 1)), 1)
+        return cv2.convertScaleAbs(pixels if is_count else np.maximum(pixels, 0), alpha=255 / (2**bits - 1))
+    # The tails are compressed, so that a stove or a dead row doesn't take the contrast from everything else.
+    steps = np.diff(levels)
+    greys = np.r_[0, np.minimum(steps, (steps[1] or np.inf) * _SHARES).cumsum()]
+    grey = pixels if pixels.ndim == 2 else pixels[..., 0]
+    return (np.interp(grey, levels, greys * 255 / greys[-1]) + 0.5).astype(np.uint8)
 
 
 def small_grey(image: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ MIN_IMAGE_SIDE = 16
 MAX_KEYPOINT_PEOPLE = 1000  # in one frame of a keypoints file
 MOST_CAMERAS = 32  # in a rig
 MAX_TEXT_BYTES = 4 << 20  # a calibration, pose or rig file, or one line of a keypoints file
+MAX_JSON_BYTES = 256 << 20  # a keypoints file that is one JSON value, and so is read whole
 MAX_DOWNLOAD_BYTES = 1 << 30  # a download, and each file unpacked from it
 
 

@@ -6,40 +6,37 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from hpe_ros.common.files import read_json
 from hpe_ros.common.geometry import length, unit
 from hpe_ros.common.skeleton import LIMB_JOINTS
 from hpe_ros.errors import HpeError
-from hpe_ros.evaluation.matching import Matcher, Record
+from hpe_ros.evaluation.matching import Matcher
 from hpe_ros.evaluation.pose_metrics import score_2d, score_3d
+from hpe_ros.evaluation.records import MALFORMED, Record, read_result, read_truth
 from hpe_ros.evaluation.scores import Curve, Scores
 from hpe_ros.io.results import person_records
 from hpe_ros.io.running import steps, tell
-from hpe_ros.io.sources.keypoints import json_lines
 from hpe_ros.io.sources.opening import open_source
 from hpe_ros.io.sources.source import Skipped, Source
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 
-MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError)  # what JSON of the wrong form raises
 _Z_95 = 1.96  # the half-width of a normal distribution's 95% interval, in sigmas
 
 
 def evaluate_clip(folder: Path, settings: Settings, result: Path | None = None, first_frame: int = 0) -> Scores:
     """Scores `result`, or else a run with `settings`, from `first_frame` on. docs/evaluation.md lists the figures."""
-    truth = read_json(folder / "truth.json")
-    frames = truth.get("frames") if isinstance(truth, dict) else None
-    if not isinstance(frames, list) or not 0 <= first_frame < len(frames):
+    frames, complete = read_truth(folder / "truth.json")
+    if not 0 <= first_frame < len(frames):
         raise HpeError(f'{folder / "truth.json"} must hold "frames": a list with frame {first_frame} in it.')
-    lines = [line for _, line in json_lines(result)] if result else list(run_lines(open_clip(folder), settings))
+    lines = read_result(result) if result else list(run_lines(open_clip(folder), settings))
     matcher = Matcher()
     scores = Scores()
     try:
         results = {line["frame"]: line["people"] for line in lines}
         for index in range(first_frame, len(frames)):
             matcher.add_frame(frames[index], results.get(index, []))
-        matcher.score(scores, bool(truth.get("complete")))
+        matcher.score(scores, complete)
         _score_pairs(scores, matcher.pairs)
     except MALFORMED as error:
         raise HpeError(

@@ -11,13 +11,12 @@ from pycocotools.cocoeval import COCOeval
 
 from hpe_ros.common.skeleton import JOINT_COUNT, LIMB_JOINTS
 from hpe_ros.errors import HpeError
-from hpe_ros.evaluation.clip import MALFORMED, run_lines
-from hpe_ros.evaluation.matching import Record
+from hpe_ros.evaluation.clip import run_lines
 from hpe_ros.evaluation.pose_metrics import score_2d
+from hpe_ros.evaluation.records import MALFORMED, Record, read_coco_results, read_result
 from hpe_ros.evaluation.scores import Curve, Scores
 from hpe_ros.frame import Frame
 from hpe_ros.io.coco_labels import CocoLabels, read_coco_labels
-from hpe_ros.io.sources.keypoints import json_lines
 from hpe_ros.io.sources.pictures import open_pictures
 from hpe_ros.settings import Settings
 
@@ -25,8 +24,12 @@ from hpe_ros.settings import Settings
 def evaluate_coco(path: Path, images: Path | None, settings: Settings, result: Path | None = None) -> Scores:
     """Scores `result`, or else a run with `settings` on each image alone, against the labels file `path`."""
     labels = read_coco_labels(path, images)
+    if result and (found := read_coco_results(result)) is not None:
+        if strangers := [person["image_id"] for person in found if person["image_id"] not in labels.files]:
+            raise HpeError(f"{result} has people in the image {strangers[0]}, which {path} doesn't list.")
+        return score_coco(labels, found)
     if result:
-        lines = [line for _, line in json_lines(result)]
+        lines = read_result(result)
     else:
         source = open_pictures(list(labels.files.values()), None, 1.0)
         stills = (replace(frame, continues=False) if isinstance(frame, Frame) else frame for frame in source.frames)
@@ -38,7 +41,7 @@ def evaluate_coco(path: Path, images: Path | None, settings: Settings, result: P
             {
                 "image_id": by_name[line["file"]] if result else ids[line["frame"]],
                 "keypoints": np.ravel(person["keypoints"]).tolist(),
-                "score": person["score"],
+                "score": float(person["score"]),
             }
             for line in lines
             for person in line["people"]
@@ -57,15 +60,22 @@ def score_coco(labels: CocoLabels, found: list[Record]) -> Scores:
         return scores
     with contextlib.redirect_stdout(io.StringIO()):
         truth = COCO()
-        annotations = [{**person, "id": number, "category_id": 1} for number, person in enumerate(labels.people, 1)]
+        # pycocotools sorts the ids, which fails where some are names and some numbers.
+        ranks = {image: rank for rank, image in enumerate(sorted(labels.files, key=lambda id: str(id).zfill(24)))}
+        annotations = [
+            {**person, "id": number, "image_id": ranks[person["image_id"]], "category_id": 1}
+            for number, person in enumerate(labels.people, 1)
+        ]
         truth.dataset = {
             "info": {},
-            "images": [{"id": image} for image in labels.files],
+            "images": [{"id": rank} for rank in ranks.values()],
             "annotations": annotations,
             "categories": [{"id": 1}],
         }
         truth.createIndex()
-        results = truth.loadRes([{**person, "category_id": 1} for person in found])
+        results = truth.loadRes(
+            [{**person, "image_id": ranks[person["image_id"]], "category_id": 1} for person in found]
+        )
         evaluation = COCOeval(truth, results, "keypoints")
         evaluation.evaluate()
         evaluation.accumulate()

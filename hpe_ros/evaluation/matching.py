@@ -14,9 +14,8 @@ from scipy.optimize import linear_sum_assignment
 from hpe_ros.common import boxes
 from hpe_ros.common.geometry import length
 from hpe_ros.common.skeleton import LIMB_JOINTS
+from hpe_ros.evaluation.records import Record
 from hpe_ros.evaluation.scores import Scores
-
-Record = dict[str, Any]  # a person in truth.json or in a result file
 
 _MIN_SIMILARITY = 0.5  # the IoU at which a result matches a label, as in MOTChallenge
 _CONTINUITY_BONUS = 1.0  # in IoU, for a label's last result id; less would count switches whenever people overlap
@@ -122,8 +121,9 @@ def _similarity(label: Record, person: Record) -> float:
         return boxes.overlaps(_corners([label]), _corners([person])).item()
     true = np.array(label["limbs2d"], float)
     found = np.array(person["keypoints"], float)[LIMB_JOINTS]
-    errors = length(found[:, :2] - true)[found[:, 2] > 0]
+    labelled = np.isfinite(true).all(1)
+    errors = length(found[:, :2] - true)[labelled & (found[:, 2] > 0)]
     if len(errors) < _MIN_JOINTS:
         return 0.0
-    size = np.ptp(true, axis=0).max()
+    size = np.ptp(true[labelled], axis=0).max()
     return 1 - np.median(errors) / (_ZERO_SIMILARITY_ERROR * size)

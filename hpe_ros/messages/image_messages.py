@@ -84,12 +84,8 @@ def camera_of(info: Any, rectified: bool) -> Camera:
         camera = Camera.from_calibration(
             info.width, info.height, np.reshape(info.k, (3, 3)), info.distortion_model, info.d
         )
-    if info.roi.width and info.roi.height:
-        camera = camera.cropped(info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height)
-    camera = camera.scaled(1 / max(info.binning_x, 1), 1 / max(info.binning_y, 1))
-    if not (camera.width and camera.height):
-        raise HpeError(f"A binning of {info.binning_x} x {info.binning_y} leaves no image.")
-    return camera
+    roi = info.roi
+    return camera.read_out((roi.x_offset, roi.y_offset, roi.width, roi.height), (info.binning_x, info.binning_y))
 
 
 def _values(message: Any, rows: int, width: int, kind: str, channels: int) -> np.ndarray:

@@ -23,7 +23,10 @@ class Mount:
         self._found: tuple[str, int, str] | None = None  # an image's frame, the tree's version, the optical frame
         self._given = None
         if settings.camera_pose:
-            self._given = read_camera_pose(Path(settings.camera_pose).expanduser(), settings.camera_axes)
+            path = Path(settings.camera_pose).expanduser()
+            self._given = read_camera_pose(
+                path, settings.camera_axes, lambda text: health.problem("height", WARN, text)
+            )
 
     def is_known(self, frame: str) -> bool:
         return self._given is not None or self._tree.linked(self._fixed, frame)

@@ -1,13 +1,15 @@
 """Finds a camera's optical frame, where its images or its pose file give its link."""
 
 import re
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from hpe_ros.common.camera_axes import OPTICAL_IN_LINK, has_level_y, seems_a_link
-from hpe_ros.common.camera_files import read_pose_values
 from hpe_ros.common.geometry import Pose, length
+from hpe_ros.common.pose_files import read_pose_values
 from hpe_ros.messages.health import Fault
 from hpe_ros.messages.transform_tree import TransformTree
 
@@ -18,9 +20,9 @@ _UPRIGHT = 0.25  # the sine of the roll up to which a camera is upright
 _ALONG = 0.7  # the cosine from which two axes point the same way
 
 
-def read_camera_pose(path: Path, axes: str) -> Pose:
+def read_camera_pose(path: Path, axes: str, report: Callable[[str], None] = warnings.warn) -> Pose:
     """The optical frame, from a pose file. `axes` is the setting `camera_axes`."""
-    values = read_pose_values(path, refuse_link=axes == "auto")
+    values = read_pose_values(path, axes, report)
     pose = Pose.from_quaternion(values[:3], values[3:])
     return pose @ LINK_TO_OPTICAL if axes == "link" else pose
 

@@ -10,7 +10,7 @@ import numpy as np
 from hpe_ros.common import boxes, images
 from hpe_ros.common.skeleton import JOINT_COUNT, MIRRORED
 from hpe_ros.detect.mosaic import PADDING_GREY
-from hpe_ros.io.coco_labels import CocoLabels
+from hpe_ros.io.coco_labels import CocoLabels, ImageId
 from hpe_ros.io.sources.pictures import read_image
 from hpe_ros.train.pose_maps import Labels, draw_targets
 
@@ -33,7 +33,7 @@ _TINT_SIGMA = 4  # grey levels, in each channel
 class Picture:
     """An image file and its labels. `id` is COCO's image id."""
 
-    id: int
+    id: ImageId
     file: Path
     labels: Labels
 

@@ -69,7 +69,7 @@ def _figures(labels: CocoLabels, model: str, samples: Path | None) -> dict[str, 
         started = time.perf_counter()
         people = pipeline.step(Frame(index, Camera.assumed(*image.shape[1::-1]), image, continues=False))
         seconds.append(time.perf_counter() - started)
-        found += coco_results(people, image_id)
+        found += [result | {"image_id": image_id} for result in coco_results(people, index)]
         if samples and index % max(len(labels.files) // _SAMPLES, 1) == 0:
             picture = draw_overlay(image, people[people.scores >= Settings.min_score])
             (samples / f"sample-{index:04}.jpg").write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())

@@ -11,6 +11,7 @@ from hpe_ros.common.geometry import Pose
 from hpe_ros.errors import HpeError
 from hpe_ros.io.rig_file import read_rig
 from hpe_ros.io.sources.keypoints import open_keypoints
+from hpe_ros.io.sources.source_settings import SourceSettings
 from support.files_of import CALIBRATION_TEXT, POSE_TEXT, keypoint_lines
 
 SAVED = {
@@ -34,7 +35,8 @@ def saved(tmp_path, text):
 
 def frames_of(path):
     return [
-        (frame.stamp, frame.detections.keypoints.tolist()) for frame in open_keypoints(path, None, 10, print).frames
+        (frame.stamp, frame.detections.keypoints.tolist())
+        for frame in open_keypoints([path], None, SourceSettings(rate=10), print).frames
     ]
 
 

@@ -1,15 +1,14 @@
-"""A rosbag2, through the same frame builder as the node."""
+"""A bag, through the same frame builder as the node."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rosbags.rosbag2 import Reader
-from rosbags.typesys import Stores, get_typestore
-
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame
+from hpe_ros.io.sources.bag_reader import BagReader
 from hpe_ros.io.sources.source import Skipped, Source
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.messages import image_messages
@@ -24,7 +23,7 @@ _TRANSFORMS = "tf2_msgs/msg/TFMessage"
 _PATIENCE = 10**9  # nanoseconds of the recording that an image waits for its transform and depth
 _MOST_WAITING = 60  # messages; bounds the memory when a recording's own times stand still
 _MOST_WARNINGS = 20
-_TYPES = get_typestore(Stores.ROS2_HUMBLE)  # the messages read here are the same in every later ROS
+_THERMAL_TOPIC = re.compile("therm|lwir|infra|flir|boson|lepton|[/_]ir([/_]|$)", re.IGNORECASE)  # these are 16UC1 too
 
 
 def open_bag(path: Path, settings: SourceSettings, report: Callable[[str], None]) -> Source:
@@ -40,27 +39,27 @@ class _Bag:
     def __init__(self, path: Path, settings: SourceSettings, report: Callable[[str], None]) -> None:
         self._path = path
         self._report = report
-        try:
-            self._reader = reader = Reader(path)
-            reader.open()
-            topics = {c.topic: c.msgtype for c in reader.connections if c.msgcount}
-            pictures = {topic: self._first(topic) for topic, kind in sorted(topics.items()) if kind in _IMAGE_TYPES}
-        except Exception as error:  # each storage raises its own kinds on a damaged file
-            raise HpeError(f"{path} can't be read as a rosbag2: {error}") from error
+        self._reader = reader = BagReader(path)
+        topics = reader.types
+        pictures = {topic: self._first(topic) for topic, kind in sorted(topics.items()) if kind in _IMAGE_TYPES}
+        if not pictures and reader.cut_files:
+            raise HpeError(f"{reader.cut_files[0]} was cut short before its first image.")
         depths = [topic for topic, message in pictures.items() if _is_depth(topic, message)]
         self._image = _choose(
             "--topic", settings.topic, [topic for topic in pictures if topic not in depths], list(pictures), path
         )
         frame = image_messages.frame_of(pictures[self._image])
-        aligned = [topic for topic in depths if image_messages.frame_of(pictures[topic]) == frame]
+        aligned = [
+            topic for topic in depths if topic != self._image and image_messages.frame_of(pictures[topic]) == frame
+        ]
         wanted = settings.depth_topic != "none" and bool(settings.depth_topic or aligned)
         self._depth = _choose("--depth-topic", settings.depth_topic, aligned, list(pictures), path) if wanted else None
         self._info = info_topic_beside(self._image)
         self._topics = {self._image, self._depth, self._info} | {
             topic for topic, kind in topics.items() if kind == _TRANSFORMS
         }
-        self.count = sum(c.msgcount for c in reader.connections if c.topic == self._image)
-        self.rate = min(max(self.count / max(reader.duration / 1e9, 1e-3), 1), 1000)
+        self.count = reader.counts[self._image]
+        self.rate = min(max(self.count / max(reader.seconds, 1e-3), 1), 1000)
 
         inputs = InputSettings(
             fixed_frame=settings.fixed_frame,
@@ -86,7 +85,7 @@ class _Bag:
         waiting: deque[tuple[int, Any]] = deque()  # images and CameraInfos, with their times of recording
         has_transforms = len(self._topics - {self._image, self._depth, self._info}) > 0
         try:
-            for topic, recorded, message in self._messages(self._topics):
+            for topic, recorded, message in self._reader.messages(self._topics):
                 if topic in (self._image, self._info):
                     waiting.append((recorded, message))
                 elif topic == self._depth:
@@ -107,6 +106,8 @@ class _Bag:
             self._reader.close()
         for entry in waiting:
             yield from self._release(*entry)
+        if cut := self._reader.cut_files:
+            raise HpeError(f"{cut[0]} was cut short, as when its recorder is killed. It was read as far as it goes.")
 
     def _ready(self, message: Any, has_transforms: bool) -> bool:
         builder = self._builder
@@ -135,17 +136,8 @@ class _Bag:
         else:
             yield frame
 
-    def _messages(self, topics: set) -> Iterator[tuple[str, int, Any]]:
-        try:
-            for connection, recorded, data in self._reader.messages(
-                [c for c in self._reader.connections if c.topic in topics]
-            ):
-                yield connection.topic, recorded, _TYPES.deserialize_cdr(data, connection.msgtype)
-        except Exception as error:
-            raise HpeError(f"{self._path} is damaged or cut short: {error}.") from error
-
     def _first(self, topic: str) -> Any:
-        return next(self._messages({topic}))[2]
+        return next(self._reader.messages({topic}))[2]
 
     def _once(self, message: str) -> None:
         if message not in self._said and len(self._said) < _MOST_WARNINGS:
@@ -159,7 +151,9 @@ def _is_camera_info(message: Any) -> bool:
 
 def _is_depth(topic: str, message: Any) -> bool:
     kind = (message.format if hasattr(message, "format") else message.encoding).lower()
-    return kind.startswith(("16uc1", "32fc1")) or (kind.startswith("mono16") and "depth" in topic)
+    if _THERMAL_TOPIC.search(topic) and "depth" not in topic.lower():
+        return False
+    return kind.startswith(("16uc1", "32fc1")) or (kind.startswith("mono16") and "depth" in topic.lower())
 
 
 def _choose(flag: str, asked: str, likely: list[str], possible: list[str], path: Path) -> str:
@@ -174,5 +168,9 @@ def _choose(flag: str, asked: str, likely: list[str], possible: list[str], path:
         return asked or likely[0]
     if not possible:
         raise HpeError(f"{path} holds no images.")
+    if not (asked or likely):
+        raise HpeError(
+            f"{path} seems to hold only depth. If one is a picture, name it with {flag}: {', '.join(possible)}."
+        )
     problem = f"has no image topic {asked}" if asked else f"has {len(likely)} topics that could be meant"
     raise HpeError(f"{path} {problem}. Choose with {flag}: {', '.join(likely or possible)}.")

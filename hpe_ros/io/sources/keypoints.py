@@ -1,99 +1,88 @@
-"""2D keypoints from another detector, as JSON lines."""
+"""2D keypoints from another detector."""
 
-import json
 import math
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpe_ros.camera import Camera
 from hpe_ros.common import boxes
-from hpe_ros.common.limits import MAX_IMAGE_SIDE, MAX_KEYPOINT_PEOPLE, MAX_TEXT_BYTES
+from hpe_ros.common.limits import MAX_IMAGE_SIDE, MAX_KEYPOINT_PEOPLE
 from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Detections, Frame
+from hpe_ros.io.sources.keypoint_forms import KeypointFile
+from hpe_ros.io.sources.keypoint_units import Survey
 from hpe_ros.io.sources.source import Source, camera_for
+from hpe_ros.io.sources.source_settings import SourceSettings
 
-_COMMON_SIZES = ((640, 480), (1280, 720), (720, 1280), (1920, 1080), (1080, 1920), (3840, 2160), (2160, 3840))
-_MAX_OVERSHOOT = 1.45  # keypoints this many times beyond the calibration's size are from a larger image
 _MAX_STAMP = 1e11  # seconds; a larger Unix time is in milliseconds or less
+_PER_SECOND = {"auto": 1, "s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _FURTHEST_PIXEL = 10 * MAX_IMAGE_SIDE
 
 
-def open_keypoints(path: Path, calibration: Camera | None, rate: float, report: Callable[[str], None]) -> Source:
-    """Reads the file twice, so that a bad line is refused before any work is done."""
-    count = 0
-    extent = np.zeros(2)  # the largest u and v
-    sized = True  # whether every line gives its image's size
-    for _, size, detections in _entries(path, rate):
-        keypoints = detections.keypoints
-        extent = np.maximum(extent, keypoints[keypoints[..., 2] > 0][:, :2].max(0, initial=0))
-        count += 1
-        sized = sized and size is not None
-    if not count:
-        raise HpeError(f"{path} holds no frames.")
-    if 0 < extent.max() <= 2:
-        raise HpeError(f"The keypoints in {path} all lie between 0 and 1. Give them in pixels.")
-    if (
-        calibration
-        and not sized
-        and (extent > _MAX_OVERSHOOT * np.array([calibration.width, calibration.height])).all()
-    ):
-        raise HpeError(
-            f"The keypoints in {path} reach {extent[0]:.0f} x {extent[1]:.0f}, and the calibration is for "
-            f'{calibration.width} x {calibration.height}. Add "image_size": [width, height] to each line.'
-        )
-    usual = calibration
-    if usual is None:
-        usual = Camera.assumed(*next((s for s in _COMMON_SIZES if (extent < s).all()), extent.astype(int) + 16))
-        if not sized:
-            report(f'{path} gives no "image_size". Its keypoints suggest {usual.width} x {usual.height}.')
+class _Entry(NamedTuple):
+    stamp: float
+    size: tuple[int, int] | None  # of the image
+    detections: Detections
+    has_unsure_unit: bool  # a stamp that neither the user nor this program has said to be in seconds
+
+
+def open_keypoints(
+    files: list[Path], calibration: Camera | None, settings: SourceSettings, report: Callable[[str], None]
+) -> Source:
+    """One file, or OpenPose's for each frame. They are read twice, so that a bad line is refused before any work."""
+    name = files[0] if len(files) == 1 else files[0].parent
+    lines = KeypointFile(files, settings.skeleton, report)
+    survey = Survey(name, calibration)
+    for entry in _entries(lines, settings):
+        survey.add(entry.stamp if entry.has_unsure_unit else None, entry.size is not None, entry.detections)
+    survey.check(report)
+    usual = calibration or survey.assumed_camera(report)
     frames = (
-        Frame(stamp, camera_for(calibration, *size) if size else usual, detections=detections)
-        for stamp, size, detections in _entries(path, rate)
+        Frame(stamp, camera_for(calibration, *size) if size else usual, detections=found, continues=lines.is_clip)
+        for stamp, size, found, _ in _entries(lines, settings)
     )
-    return Source(frames, count, rate, [path], has_images=False)
+    return Source(frames, survey.frames, settings.rate, files, lines.names, has_images=False)
 
 
-def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object, and the number of its line. Blank lines are passed over."""
-    number = 0
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_TEXT_BYTES), ""), 1):
-                if len(line) >= MAX_TEXT_BYTES:
-                    raise ValueError(f"it is longer than the limit of {MAX_TEXT_BYTES >> 20} MiB")
-                if line.strip():
-                    entry = json.loads(line.strip().removesuffix(","))
-                    if not isinstance(entry, dict):
-                        raise ValueError("it is no JSON object")
-                    yield number, entry
-    except OSError as error:
-        raise HpeError(f"Can't read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise HpeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        raise HpeError(f"{path}, line {number}: each line must be one frame as JSON, but {error}.") from error
-
-
-def _entries(path: Path, rate: float) -> Iterator[tuple[float, tuple[int, int] | None, Detections]]:
+def _entries(lines: KeypointFile, settings: SourceSettings) -> Iterator[_Entry]:
+    given_size = _given_size(settings.image_size)
     before = -math.inf
-    for index, (number, entry) in enumerate(json_lines(path)):
+    for index, (where, entry) in enumerate(lines):
         try:
+            if not isinstance(entry, dict):
+                raise ValueError('it must be an object with "people"')
             given = entry.get("stamp")
-            stamp = float(entry.get("frame", index)) / rate if given is None else float(given)
-            if not before < stamp < _MAX_STAMP:
+            if given is None:
+                stamp = float(entry.get("frame", index)) / settings.rate
+            else:
+                stamp = float(given) / _PER_SECOND[settings.stamp_unit]
+            if not before < stamp:
                 raise ValueError(f'"stamp" must be seconds that rise from line to line, and {stamp} is not')
+            if stamp > _MAX_STAMP:
+                raise ValueError(f'"stamp" is too large for seconds: {stamp:.0f}. Give --stamp-unit ms, us or ns')
             before = stamp
-            yield stamp, _image_size(entry), _detections(entry.get("people"))
+            has_unsure_unit = given is not None and settings.stamp_unit == "auto" and "elapsed_ms" not in entry
+            yield _Entry(stamp, _image_size(entry) or given_size, _detections(entry.get("people")), has_unsure_unit)
         except (ValueError, TypeError, OverflowError) as error:
-            raise HpeError(f"{path}, line {number}: {error}.") from error
+            raise HpeError(f"{where}: {error}.") from error
+
+
+def _given_size(text: str) -> tuple[int, int] | None:
+    if not text:
+        return None
+    try:
+        return _image_size({"image_size": re.split(r"[xX,* ]+", text.strip())})
+    except ValueError:
+        raise HpeError(f"--image-size must be a width and a height, such as 1920x1080, not {text!r}.") from None
 
 
 def _image_size(entry: dict[str, Any]) -> tuple[int, int] | None:
-    if "image_size" not in entry:
+    if entry.get("image_size") is None:
         return None
     size = np.array(entry["image_size"], float)
     if size.shape != (2,) or not ((size >= 1) & (size <= MAX_IMAGE_SIDE)).all():
@@ -106,7 +95,7 @@ def _detections(people: Any) -> Detections:
         raise ValueError('"people" must be a list of objects, each with "keypoints"')
     if len(people) > MAX_KEYPOINT_PEOPLE:
         raise ValueError(f"{len(people)} people are more than the limit of {MAX_KEYPOINT_PEOPLE}")
-    people = [person for person in people if not person.get("unseen_for")]  # a result file's predictions
+    people = [person for person in people if not float(person.get("unseen_for") or 0)]  # a result file's predictions
     keypoints = np.array([_keypoints(person["keypoints"]) for person in people]).reshape(-1, JOINT_COUNT, 3)
     corners = boxes.around(keypoints)
     for index, person in enumerate(people):

@@ -1,5 +1,6 @@
 """Tells what kind of source a name is, and adds what the user says of its camera."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,13 +13,15 @@ from hpe_ros.frame import Frame, floor_under
 from hpe_ros.io import sample
 from hpe_ros.io.sources.device import open_device
 from hpe_ros.io.sources.keypoints import open_keypoints
-from hpe_ros.io.sources.pictures import list_images, open_pictures, with_depth
+from hpe_ros.io.sources.pictures import list_images, natural_order, open_pictures, with_depth
 from hpe_ros.io.sources.source import Source
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.io.sources.stream import open_stream
 from hpe_ros.io.sources.video import open_video
 from hpe_ros.messages.optical_frame import read_camera_pose
 
+_BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+_ROS1_BAG_SUFFIXES = (".bag", ".bag.active")
 KEYPOINT_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
@@ -32,7 +35,7 @@ def open_source(name: str, settings: SourceSettings, report: Callable[[str], Non
     mount: dict[str, Any] = {"quarter_turns": settings.rotation // 90}
     if settings.camera_pose:
         own_files.append(Path(settings.camera_pose).expanduser())
-        pose = read_camera_pose(own_files[-1], settings.camera_axes)
+        pose = read_camera_pose(own_files[-1], settings.camera_axes, report)
         mount |= {"pose": pose, "floor": floor_under(pose)}
     source = _open_by_kind(name, calibration, settings, report)
     if settings.depth:
@@ -56,14 +59,30 @@ def _open_by_kind(
         return open_device(name, calibration)
     if not path.exists():
         raise HpeError(f"The source {name} does not exist.")
-    if path.suffix.lower() in (".mcap", ".db3") or (path / "metadata.yaml").is_file() or any(path.glob("*.mcap")):
+    if _is_bag(path):
         from hpe_ros.io.sources.bag import open_bag  # slow to import
 
         return open_bag(path, settings, report)
+    if path.is_dir() and (files := _openpose_files(path)):
+        return open_keypoints(files, calibration, settings, report)
     if path.is_dir():
         return open_pictures(list_images(path), calibration, settings.rate)
     if path.suffix.lower() in images.SUFFIXES:
         return open_pictures([path], calibration, settings.rate)
     if path.suffix.lower() in KEYPOINT_SUFFIXES:
-        return open_keypoints(path, calibration, settings.rate, report)
+        return open_keypoints([path], calibration, settings, report)
     return open_video(path, calibration)
+
+
+def _openpose_files(folder: Path) -> list[Path]:
+    """A folder's JSON files that are numbered, unless it has images."""
+    files = [file for file in folder.glob("*") if not file.name.startswith(".")]
+    if any(file.suffix.lower() in images.SUFFIXES for file in files):
+        return []
+    return natural_order([file for file in files if re.search(r"\d(_keypoints)?\.json$", file.name)])
+
+
+def _is_bag(path: Path) -> bool:
+    if not path.is_dir():
+        return path.name.lower().endswith(_BAG_SUFFIXES + _ROS1_BAG_SUFFIXES)
+    return (path / "metadata.yaml").is_file() or any(file.name.endswith(_BAG_SUFFIXES) for file in path.glob("*"))

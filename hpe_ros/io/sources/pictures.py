@@ -32,6 +32,11 @@ def list_images(folder: Path) -> list[Path]:
         raise HpeError(f"{folder} holds no images ({', '.join(images.SUFFIXES)}).")
     if all(re.fullmatch(r"[0-9]{9,}\.[0-9]+", path.stem) for path in files):
         return sorted(files, key=lambda path: float(path.stem))
+    return natural_order(files)
+
+
+def natural_order(files: list[Path]) -> list[Path]:
+    """By name, with the numbers in it compared as numbers."""
     return sorted(
         files, key=lambda path: (re.sub(r"[0-9]+", lambda n: n[0].zfill(24), path.name.casefold()), path.name)
     )

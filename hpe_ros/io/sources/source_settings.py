@@ -17,6 +17,15 @@ class SourceSettings(Checked):
     rate: float = setting(
         30.0, "Frames a second, for images and keypoints without stamps.", unit="Hz", limits=(0.001, 1000)
     )
+    image_size: str = setting("", "For keypoints: their image's size, such as 1920x1080, where the file gives none.")
+    stamp_unit: str = setting(
+        "auto",
+        "For keypoints: their stamps' unit. auto is seconds, and refuses stamps that seem not to be.",
+        choices=("auto", "s", "ms", "us", "ns"),
+    )
+    skeleton: str = setting(
+        "auto", "For OpenPose's files of 25 joints: the model that wrote them.", choices=("auto", "body_25", "body_25b")
+    )
     rotation: int = same_as(InputSettings, "rotation")
     topic: str = setting("", "In a bag: the image topic, where there are several.")
     depth_topic: str = setting("", "In a bag: the aligned depth topic, where there are several; none turns it off.")
