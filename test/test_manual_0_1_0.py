@@ -1,14 +1,14 @@
 """What the manual of release 0.1.0 shows still exists. ros/test_graph_release_0_1_0.py has topics and parameters."""
 
 import importlib
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from hpe_ros.cli.main import main
+from hpe_ros.cli.main import _parser, main
+from hpe_ros.cli.options import flag_of
 from hpe_ros.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -84,8 +84,11 @@ def test_library_settings():
 def test_commands_and_flags(command, capsys):
     with pytest.raises(SystemExit, match=r"^0$"):
         main([*command.split(), "--help"])
-    usage = capsys.readouterr().out.split("\n\n")[0]
-    assert set(COMMAND_WORDS[command].split()) <= set(re.findall(r"[\w-]+", usage))
+    help_text = capsys.readouterr().out
+    operand = [] if command in ("bench", "models") else ["input"]
+    flags = {flag_of(name) for name in vars(_parser().parse_args(command.split() + operand))}
+    for word in COMMAND_WORDS[command].split():
+        assert word in (flags if word.startswith("--") else help_text)
 
 
 @pytest.mark.parametrize("file", LAUNCH_ARGUMENTS)

@@ -1,31 +1,36 @@
 """`hpe run` on many recordings, over this computer's cores or a Ray cluster."""
 
-import hashlib
-import json
 import logging
-import multiprocessing
 import os
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from tqdm import tqdm
 
-from hpe_ros.common.files import atomic
-from hpe_ros.common.tuning import tune_process
+from hpe_ros.cli import receipts
+from hpe_ros.cli.options import files_of
+from hpe_ros.cli.workers import STOP_SECONDS, in_processes
+from hpe_ros.common.files import atomic, writing
+from hpe_ros.common.interrupts import stop_on_signals, uninterrupted
+from hpe_ros.common.tuning import core_count, tune_process
 from hpe_ros.detect.catalogue import catalogue, model_files
 from hpe_ros.errors import HpeError
-from hpe_ros.io.running import Targets, drain, steps, tell
-from hpe_ros.io.sinks import check_outputs
+from hpe_ros.io import sample
+from hpe_ros.io.excerpt import Excerpt
+from hpe_ros.io.output_checks import RESULTS, check_folder, check_outputs, names_a_file
+from hpe_ros.io.running import drain, steps, tell
+from hpe_ros.io.sinks import ResultSink
 from hpe_ros.io.sources.opening import KEYPOINT_SUFFIXES, open_source
 from hpe_ros.io.sources.source_settings import SourceSettings
+from hpe_ros.io.targets import SinkOutput, Targets
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 
-_RECEIPTS = ".hpe"  # in the output folder: what each result was made from
+AnySettings = TypeVar("AnySettings", Settings, SourceSettings)
 
 
 @dataclass(frozen=True)
@@ -36,112 +41,110 @@ class Job:
     output: Path
     settings: Settings
     source_settings: SourceSettings
+    excerpt: Excerpt
+    receipt: str
 
     @property
-    def receipt(self) -> str:
-        """The source's path and a hash of all that the result depends on, as JSON."""
-        files = sorted(self.source.iterdir()) if self.source.is_dir() else [self.source]
-        names = [self.settings.model, self.settings.ignore_mask]
-        names += [self.source_settings.camera_info, self.source_settings.camera_pose]
-        files += [Path(name) for name in names if name]
-        state = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
-        settings = asdict(replace(self.settings, threads=0)) | asdict(self.source_settings)
-        return json.dumps([str(self.source), _digest(repr((state, settings)))])
+    def partial(self) -> Path:
+        """Where an incomplete result is kept."""
+        return self.output.with_suffix(".partial.jsonl")
 
     @property
     def finished(self) -> bool:
-        """Whether the result exists, and was made from the same files and settings."""
-        return self.output.is_file() and _stored_receipt(self.output) == self.receipt
+        """Whether the result exists, and was made from the same files, settings and code."""
+        return self.output.is_file() and receipts.stored_receipt(self.output) == self.receipt
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What went wrong in a job, if anything, and the warnings that a run on its source alone would print."""
+
+    problem: str = ""
+    warnings: list[str] = field(default_factory=list)
 
 
 def run_batch(
     names: list[str],
     settings: Settings,
     source_settings: SourceSettings,
+    excerpt: Excerpt,
     targets: Targets,
     workers: int,
     ray: str | None,
 ) -> int:
     """Writes a result file for each source that lacks one, and returns the exit status."""
     folder = targets.results
-    if folder is None or targets != Targets(folder) or folder.is_file():
-        raise HpeError("For several sources, give --output a folder. --video, --coco and --bag are for one source.")
-    sources = list(dict.fromkeys(Path(name).expanduser().resolve() for name in names))
+    if folder is None or targets != Targets(folder) or names_a_file(folder):
+        raise HpeError(
+            "For several sources, give --output a folder. --video, --coco and --bag are for one source, and an "
+            "--output that is a file."
+        )
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        check_folder(folder)
+    sources = list(dict.fromkeys(map(_source_path, names)))
     if any(source.suffix.lower() not in KEYPOINT_SUFFIXES for source in sources):
         model_files(settings.model, tell)  # once, and not in every worker
-    workers = workers if workers > 0 else min(len(os.sched_getaffinity(0)), len(sources))
-    settings = replace(
-        settings,
-        model=settings.model if settings.model in catalogue() else _absolute(settings.model),
-        lifter=_absolute(settings.lifter),
-        ignore_mask=_absolute(settings.ignore_mask),
-        threads=settings.threads or (1 if ray else max(len(os.sched_getaffinity(0)) // workers, 1)),
-    )
-    source_settings = replace(
-        source_settings,
-        camera_info=_absolute(source_settings.camera_info),
-        camera_pose=_absolute(source_settings.camera_pose),
-        depth=_absolute(source_settings.depth),
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    jobs = [Job(source, output, settings, source_settings) for source, output in _outputs(sources, folder.resolve())]
-    check_outputs([job.output for job in jobs], sources)
+    workers = workers if workers > 0 else min(core_count(), len(sources))
+    threads = settings.threads or (1 if ray else max(core_count() // workers, 1))
+    settings = replace(_with_absolute_paths(settings), threads=threads)
+    source_settings = _with_absolute_paths(source_settings)
+    recipe = settings, source_settings, excerpt
+    jobs = [
+        Job(source, output, *recipe, receipts.make_receipt(source, *recipe))
+        for source, output in _outputs(sources, folder.resolve())
+    ]
     waiting = [job for job in jobs if not job.finished]
+    outputs = [(path, RESULTS) for job in waiting for path in (job.output, job.partial)]
+    check_outputs(outputs, [*filter(Path.is_file, sources), *files_of(settings)])
     failed = 0
-    with tqdm(total=len(jobs), initial=len(jobs) - len(waiting), unit="file") as bar:
-        for job, problem in _on_ray(waiting, ray) if ray else _on_cores(waiting, workers):
-            if problem:
+    with (
+        tqdm(total=len(jobs), initial=len(jobs) - len(waiting), unit="file", disable=None) as bar,
+        closing(_on_ray(waiting, ray) if ray else in_processes(process, waiting, workers)) as finished,
+    ):
+        for job, result in finished:
+            outcome = Outcome(str(result) or repr(result)) if isinstance(result, Exception) else result
+            for warning in outcome.warnings:
+                tell(f"{job.source}: {warning}")
+            if outcome.problem:
                 failed += 1
-                tell(f"hpe: {job.source}: {problem}")
+                stale = f" {job.output} is from an earlier run." if job.output.exists() else ""
+                tell(f"hpe: {job.source}: {outcome.problem}{stale}")
             bar.update()
     print(f"{len(waiting) - failed} done, {len(jobs) - len(waiting)} done before, {failed} failed")
     return int(failed > 0)
 
 
-def process(job: Job) -> str:
-    """Returns what went wrong, or nothing. A result with gaps is kept under the name .partial.jsonl."""
+def process(job: Job) -> Outcome:
+    """A result that has gaps, or was interrupted, is kept under the name .partial.jsonl."""
     tune_process()
-
-    def report(message: str) -> None:
-        tell(f"{job.source}: {message}")
-
+    warnings: list[str] = []
     try:
-        receipt = job.receipt
-        source = open_source(str(job.source), job.source_settings, report)
+        source = open_source(str(job.source), job.source_settings, warnings.append)
         if source.live:
-            raise HpeError("A device never ends, so it can't be one of several sources.")
-        with atomic(job.output) as scratch:
-            results = steps(source, Pipeline(job.settings), report)
-            summary = drain(results, Targets(scratch).open([], source.rate), source.count, progress=False)
-            if summary.problems:
-                partial = scratch.replace(job.output.with_suffix(".partial.jsonl"))
-                raise HpeError(f"{' '.join(summary.problems)} See {partial}.")
-        with atomic(_receipt_path(job.output)) as scratch:
-            scratch.write_text(receipt)
+            raise HpeError("A device never ends, so it can't be part of a batch.")
+        results = steps(source, Pipeline(job.settings, report=warnings.append), warnings.append, job.excerpt)
+        with writing(job.output), atomic(job.output) as scratch:
+            try:
+                output = SinkOutput(scratch, ResultSink(scratch), str(job.output))
+                if problems := drain(results, [output], None, progress=False).problems:
+                    raise HpeError(" ".join(problems))
+                # If the process ends before the true receipt is stored, the old one must not vouch for this result.
+                receipts.store_receipt(job.output, receipts.blank_receipt(job.source))
+            except BaseException as error:
+                if scratch.exists() and scratch.stat().st_size:
+                    scratch.replace(job.partial)
+                    if isinstance(error, HpeError):
+                        raise HpeError(f"{error} See {job.partial}.") from error
+                raise
+        receipts.store_receipt(job.output, job.receipt)
+        job.partial.unlink(missing_ok=True)
     except (HpeError, OSError) as error:
-        return str(error)
-    return ""
+        return Outcome(str(error), warnings)
+    return Outcome("", warnings)
 
 
-def _on_cores(jobs: list[Job], workers: int) -> Iterator[tuple[Job, str]]:
-    def in_own_process(job: Job) -> tuple[Job, str]:
-        """A crash in a decoder then costs one file."""
-        try:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                return job, pool.submit(process, job).result()
-        except BrokenProcessPool:
-            return job, "Its process was killed or crashed."
-        except Exception as error:
-            return job, repr(error)
-
-    threads = ThreadPoolExecutor(workers)
-    try:
-        yield from (future.result() for future in as_completed([threads.submit(in_own_process, job) for job in jobs]))
-    finally:
-        threads.shutdown(cancel_futures=True)
-
-
-def _on_ray(jobs: list[Job], address: str) -> Iterator[tuple[Job, str]]:
+def _on_ray(jobs: list[Job], address: str) -> Generator[tuple[Job, Outcome | Exception], None, None]:
     """Ray runs a job again when its worker dies. Every machine must see the files under the same paths."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
@@ -150,18 +153,27 @@ def _on_ray(jobs: list[Job], address: str) -> Iterator[tuple[Job, str]]:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise HpeError(f"Can't reach a Ray cluster at {address}: {error}") from error
+    running = {}
     try:
-        task = ray.remote(max_retries=3)(process)
-        running = {task.options(num_cpus=job.settings.threads).remote(job): job for job in jobs}
-        while running:
-            (done,), _ = ray.wait(list(running))
-            try:
-                problem = ray.get(done)
-            except ray.exceptions.RayError as error:
-                problem = str(error).strip().splitlines()[-1]
-            yield running.pop(done), problem
+        with stop_on_signals():  # again, since Ray has put in handlers of its own
+            task = ray.remote(max_retries=3)(process)
+            for job in jobs:
+                running[task.options(num_cpus=job.settings.threads).remote(job)] = job
+            while running:
+                for done in ray.wait(list(running), timeout=0.5)[0]:
+                    try:
+                        outcome = ray.get(done)
+                    except ray.exceptions.RayError as error:
+                        outcome = Outcome(str(error).strip().splitlines()[-1])
+                    yield running.pop(done), outcome
     finally:
-        ray.shutdown()
+        with uninterrupted():
+            with suppress(ray.exceptions.RayError):
+                for unfinished in running:
+                    ray.cancel(unfinished)  # which interrupts it, so that it keeps what it has
+                if running:
+                    ray.wait(list(running), num_returns=len(running), timeout=STOP_SECONDS)
+            ray.shutdown()
 
 
 def _outputs(sources: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
@@ -169,24 +181,22 @@ def _outputs(sources: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
     stems = Counter(source.stem for source in sources)
     for source in sources:
         plain = folder / f"{source.stem}.jsonl"
-        hashed = folder / f"{source.stem}-{_digest(str(source))[:8]}.jsonl"
-        already_its_own = _stored_receipt(plain).startswith(f"[{json.dumps(str(source))},")
+        hashed = folder / f"{source.stem}-{receipts.digest(str(source))[:8]}.jsonl"
         free = stems[source.stem] == 1 and not plain.exists() and not hashed.exists()
-        yield source, plain if already_its_own or free else hashed
+        yield source, plain if receipts.is_result_of(plain, source) or free else hashed
 
 
-def _receipt_path(output: Path) -> Path:
-    return output.parent / _RECEIPTS / output.name
+def _source_path(name: str) -> Path:
+    path = Path(name).expanduser()
+    if "://" in name and not path.exists():
+        raise HpeError("A stream never ends, so it can't be part of a batch. Name a file with --output.")
+    return path if name == sample.NAME and not path.exists() else path.resolve()
 
 
-def _stored_receipt(output: Path) -> str:
-    path = _receipt_path(output)
-    return path.read_text(errors="replace") if path.is_file() else ""
-
-
-def _absolute(name: str) -> str:
-    return name and str(Path(name).expanduser().absolute())
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+def _with_absolute_paths(settings: AnySettings) -> AnySettings:
+    """A worker may start in another folder."""
+    values = {name: getattr(settings, name, "") for name in receipts.PATH_SETTINGS}
+    if values["model"] in catalogue():
+        del values["model"]
+    paths: dict = {name: str(Path(value).expanduser().absolute()) for name, value in values.items() if value}
+    return replace(settings, **paths)

@@ -2,20 +2,24 @@
 
 import argparse
 import os
-import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rclpy
-from rclpy.executors import ExternalShutdownException
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 
+from hpe_ros.cli.workers import STOP_SECONDS
+from hpe_ros.common.interrupts import Interrupted, stop_on_signals, uninterrupted
 from hpe_ros.detect.catalogue import BLAZEPOSE, model_files
 from hpe_ros.errors import HpeError
 from hpe_ros.io import sample
+from hpe_ros.io.output_checks import VIDEO, check_outputs
 from hpe_ros.io.running import tell
+from hpe_ros.io.targets import Output
 from hpe_ros.io.video_writer import VideoWriter
 from hpe_ros.messages.image_messages import colour_image, stamp_of
 from hpe_ros.messages.person_arrays import people_of
@@ -36,7 +40,8 @@ class Audience:
         self.node.create_subscription(PersonArray, "people", self._on_people, 10)
         self.node.create_subscription(Image, "overlay", self._on_overlay, 10)
         self.frames = 0
-        self.writer = VideoWriter(video, _CLIP_RATE)
+        self._writer = VideoWriter(video, _CLIP_RATE)
+        self.video = Output(video, self._writer.close)
         self._people: dict[int, Any] = {}
         self._overlays: dict[int, Any] = {}
         self._first: int | None = None
@@ -58,7 +63,8 @@ class Audience:
 
     def _draw(self, stamp: int) -> None:
         if stamp in self._people and stamp in self._overlays:
-            self.writer.add_drawn(colour_image(self._overlays.pop(stamp)), people_of(self._people.pop(stamp)))
+            with self.video.guard():
+                self._writer.add_drawn(colour_image(self._overlays.pop(stamp)), people_of(self._people.pop(stamp)))
             self.frames += 1
 
 
@@ -76,35 +82,57 @@ def main() -> int:
     parser.add_argument("video", type=Path)
     video = parser.parse_args().video
     try:
-        model_files(BLAZEPOSE, tell)
-        sample.ARCHIVE.fetch(tell)
-    except HpeError as error:
-        print(f"hpe_ros: {error}", file=sys.stderr)
+        with stop_on_signals():
+            _play(video)
+    except (HpeError, OSError) as error:
+        tell(f"hpe_ros: {error}")
         return 1
+    except Interrupted as interrupt:
+        tell("Interrupted.")
+        return interrupt.status
+    return 0
+
+
+def _play(video: Path) -> None:
+    check_outputs([(video, VIDEO)])
+    model_files(BLAZEPOSE, tell)
+    sample.ARCHIVE.fetch(tell)
     namespace = f"/hpe_demo_{os.getpid()}"
     own_clock = "/clock:=clock"
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     audience = Audience(namespace, video)
-    camera = start_node("camera_node", namespace, {"loop": False, "speed": _SPEED, "publish_clock": True}, [own_clock])
-    pose = start_node(
-        "pose_node", namespace, {"model": BLAZEPOSE, "use_sim_time": True}, [own_clock, "image:=image_raw"]
-    )
+    nodes = []
     try:
-        while camera.poll() is None and pose.poll() is None:
-            rclpy.spin_once(audience.node, timeout_sec=0.1)
-    except (KeyboardInterrupt, ExternalShutdownException):
-        print("Interrupted.")
+        with uninterrupted():
+            playing = {"loop": False, "speed": _SPEED, "publish_clock": True}
+            nodes.append(start_node("camera_node", namespace, playing, [own_clock]))
+            finding = {"model": BLAZEPOSE, "use_sim_time": True}
+            nodes.append(start_node("pose_node", namespace, finding, [own_clock, "image:=image_raw"]))
+        while all(node.poll() is None for node in nodes) and not audience.video.problem:
+            with uninterrupted():
+                rclpy.spin_once(audience.node, timeout_sec=0.1)
     finally:
-        for process in (camera, pose):
-            process.send_signal(signal.SIGINT)
-            process.wait()
-        audience.writer.close()
-    print(
-        f"Wrote {audience.frames} frames to {video}."
-        if audience.frames
-        else "No people arrived; the nodes' messages above say why."
-    )
-    return int(not audience.frames)
+        with uninterrupted():
+            audience.video.close()
+            _stop(nodes)
+            rclpy.try_shutdown()
+            if audience.video.problem:
+                raise HpeError(audience.video.problem)
+            if audience.frames:
+                print(f"Wrote {audience.frames} frames to {video}.")
+    if not audience.frames:
+        raise HpeError("No people arrived; the nodes' messages above say why.")
+
+
+def _stop(nodes: list[subprocess.Popen]) -> None:
+    for node in nodes:
+        node.terminate()
+    for node in nodes:
+        try:
+            node.wait(STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            node.kill()
+            node.wait()
 
 
 if __name__ == "__main__":

@@ -4,14 +4,16 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
-from hpe_ros.cli.options import add_command, settings_from
+from hpe_ros.cli.options import NETWORK, add_command, add_settings, settings_from
 from hpe_ros.settings import Settings
 
 
 def register(commands: Any) -> None:
     """Adds the subcommand and its flags."""
     summary = "List models, get them ready for a robot that works offline, or check one on the sample clip."
-    parser = add_command(commands, "models", summary, _models, Settings)
+    examples = "hpe models\nhpe models download rtmo-s\nhpe models check my_model.onnx"
+    parser = add_command(commands, "models", summary, _models, "[ACTION] [MODEL...]", examples)
+    add_settings(parser, Settings, NETWORK)
     parser.add_argument("action", nargs="?", default="list", choices=("list", "download", "build", "check"))
     parser.add_argument("names", nargs="*", metavar="MODEL", help="default: that of --model")
 

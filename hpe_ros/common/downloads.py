@@ -99,7 +99,7 @@ class WebArchive(Archive):
         with urllib.request.urlopen(self.origin, timeout=_TIMEOUT_SECONDS) as response:
             total = int(response.headers.get("Content-Length", 0))
             _check_size(total)
-            with tqdm(total=total or None, unit="B", unit_scale=True, desc="downloading", mininterval=0.5) as bar:
+            with tqdm(total=total or None, unit="B", unit_scale=True, desc="downloading", disable=None) as bar:
                 while chunk := response.read(_CHUNK_BYTES):
                     bar.update(file.write(chunk))
                     _check_size(file.tell())

@@ -27,11 +27,32 @@ def read_json(path: Path) -> Any:
         raise HpeError(f"{path} is not valid JSON: {error}") from error
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe, a device or an open descriptor, which can be written to but not replaced."""
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return is_descriptor or (path.exists() and not path.is_file() and not path.is_dir())
+
+
+@contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    """Turns an OSError into an HpeError that names the file, which a full disk's doesn't."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` does
+    except OSError as error:
+        raise HpeError(f"Can't write {path}: {error.strerror or error}.") from error
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` only if the block succeeds, so that no reader sees half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+    if is_stream(path):
+        yield path
+        return
+    target = path.resolve()  # a link stays a link
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
         scratch = Path(folder) / path.name
         yield scratch
-        scratch.replace(path)
+        scratch.replace(target)

@@ -61,7 +61,7 @@ def open_clip(folder: Path) -> Source:
 def run_lines(source: Source, settings: Settings) -> Iterator[Record]:
     """Runs the pipeline, and yields each frame as a line of a result file. An unreadable frame is an error."""
     results = steps(source, Pipeline(settings, report=tell), lambda _: None)
-    for step in tqdm(results, total=source.count, unit="frame", delay=1):
+    for step in tqdm(results, total=source.count, unit="frame", delay=1, disable=None):
         if isinstance(step, Skipped):
             raise HpeError(step.reason)
         yield {"frame": step.index, "file": step.name, "people": person_records(step.people.in_optical_frame())}

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import StoragePlugin, Writer, WriterError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from hpe_ros.errors import HpeError
 from hpe_ros.frame import Frame
 from hpe_ros.io.sinks import Step
 from hpe_ros.messages.header import OutputHeader
@@ -26,8 +25,6 @@ class BagSink:
     """Writes each step's outputs under /hpe, as a node with the default settings would publish them."""
 
     def __init__(self, path: Path) -> None:
-        if path.exists():
-            raise HpeError(f"The bag {path} exists already, and is not overwritten.")
         self._ports = _BagPorts(path)
         self._settings = OutputSettings()
         urgent, background = make_outputs(self._ports, self._settings)
@@ -79,13 +76,17 @@ class _BagPorts:
 
     def write(self, topic: str, message: Any) -> None:
         if not self._connections:
-            self._writer.open()
+            try:
+                self._writer.open()
+            except WriterError as error:  # another program has made the folder meanwhile
+                raise FileExistsError(str(error)) from error
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(topic, message.__msgtype__, typestore=self._store)
         self._writer.write(self._connections[topic], self.now, self._store.serialize_cdr(message, message.__msgtype__))
 
     def close(self) -> None:
         if self._connections:
+            self._connections = {}
             self._writer.close()
 
     def _with_defaults(self, name: str) -> type:

@@ -1,5 +1,6 @@
 """`hpe run --rig`: each camera through its own pipeline, and all of them fused at the first camera's stamps."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,14 +10,16 @@ import numpy as np
 
 from hpe_ros.detect.sharing import SharedLoader
 from hpe_ros.errors import HpeError
+from hpe_ros.frame import Frame
 from hpe_ros.fusion.camera_report import CameraReport
 from hpe_ros.fusion.fusion import Fusion
 from hpe_ros.fusion.pace import MAX_LEAD
+from hpe_ros.io.excerpt import WHOLE, Excerpt
 from hpe_ros.io.rig_file import RigCamera, read_rig
 from hpe_ros.io.running import steps
 from hpe_ros.io.sinks import Step
 from hpe_ros.io.sources.opening import open_source
-from hpe_ros.io.sources.source import Skipped
+from hpe_ros.io.sources.source import Skipped, Source
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
@@ -29,10 +32,19 @@ _MAX_GAP_FRAMES = 3.0  # if it is also this many of its periods
 class RigRun:
     """A rig's recordings as one stream of fused steps. `first` is the first camera's source."""
 
-    def __init__(self, path: Path, settings: Settings, shared: SourceSettings, report: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        shared: SourceSettings,
+        report: Callable[[str], None],
+        excerpt: Excerpt = WHOLE,
+    ) -> None:
         if shared.camera_info or shared.camera_pose or shared.depth or settings.ignore_mask:
             raise HpeError("With --rig, each camera's files are named in the rig file, not by flags.")
         self.files = [path]
+        self._most_frames = excerpt.frames
+        self._start = -np.inf  # the stamp at which an excerpt starts
         self._cameras: list[_Camera] = []
         loader = SharedLoader()
         for camera in read_rig(path):
@@ -46,11 +58,14 @@ class RigRun:
                 depth_topic=camera.depth_topic,
             )
             source = open_source(camera.source, own, report)
-            self.files += source.files
+            self.files += source.files + ([Path(camera.ignore_mask)] if camera.ignore_mask else [])
             pipeline = Pipeline(replace(settings, ignore_mask=camera.ignore_mask), camera.name, report, loader)
-            self._cameras.append(_Camera(camera, steps(source, pipeline, report), report))
-            if len(self._cameras) == 1:
+            if self._cameras:
+                results = steps(self._from_start(source), pipeline, report)
+            else:
                 self.first = source
+                results = steps(source, pipeline, report, replace(excerpt, frames=None))
+            self._cameras.append(_Camera(camera, results, report))
         self._fusion = Fusion(len(self._cameras), settings.coast_time)
         self._report = report
 
@@ -61,9 +76,14 @@ class RigRun:
         step = first.upcoming()
         if step is None:
             raise HpeError(first.failure or f"{first.name} has no frames.")
-        while True:
+        first_index = step.index
+        if first_index:
+            self._start = step.frame.stamp
+        for count in itertools.count(1):
             yield self._fuse(step)
-            if step.index * period > _START_SECONDS:
+            if count == self._most_frames:
+                break
+            if (step.index - first_index) * period > _START_SECONDS:
                 self._tell_of_blind_cameras(step.frame.stamp)
             stamp, following = step.frame.stamp + period, first.upcoming()
             gap = following.frame.stamp - first.stamp if following else np.inf
@@ -78,6 +98,15 @@ class RigRun:
                 break
         if failures := [camera.failure for camera in self._cameras if camera.failure and not camera.optional]:
             raise HpeError(" ".join(failures))
+
+    def _from_start(self, source: Source) -> Source:
+        """Another camera's source, less what comes before the first camera's start. That is known once it is read."""
+
+        def is_early(frame: Frame | Skipped) -> bool:
+            stamp = frame.stamp if isinstance(frame, Frame) else -np.inf
+            return stamp < self._start - 1 / source.rate
+
+        return replace(source, frames=itertools.dropwhile(is_early, source.frames))
 
     def _fuse(self, step: Step) -> Step:
         first, *others = self._cameras

@@ -3,14 +3,15 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TextIO
+from typing import BinaryIO, Protocol
 
+import cv2
 import numpy as np
 
-from hpe_ros.errors import HpeError
+from hpe_ros.common.files import is_stream
 from hpe_ros.frame import Frame
 from hpe_ros.io.results import person_records, result_line
-from hpe_ros.io.video_writer import VideoWriter
+from hpe_ros.io.video_writer import VideoWriter, draw_picture
 from hpe_ros.messages.header import OutputHeader
 from hpe_ros.people import People
 
@@ -37,17 +38,47 @@ class Sink(Protocol):
 
 
 class _TextSink:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._file: TextIO | None = None
+    """A file is valid after every write, also one that fails: it holds whole records, and then `ending`."""
+
+    ending = b""
+
+    def __init__(self, target: Path | BinaryIO) -> None:
+        self._target = target
+        self._can_rewind = isinstance(target, Path) and not is_stream(target)
+        self._file: BinaryIO | None = None
+        self._length = 0  # of the whole records
 
     def _write(self, text: str) -> None:
-        self._file = self._file or self._path.open("w", encoding="utf-8", buffering=1)
-        self._file.write(text)
+        if self._file is None:
+            self._file = self._target.open("wb", buffering=0) if isinstance(self._target, Path) else self._target
+        data = text.encode()
+        if not self._can_rewind:
+            _write_all(self._file, data)
+            return
+        try:
+            self._file.seek(self._length)
+            _write_all(self._file, data + self.ending)
+        except OSError:
+            ending = self.ending if self._length else b""
+            self._file.seek(self._length)
+            self._file.truncate(self._length + len(ending))
+            self._file.write(ending)
+            raise
+        self._length += len(data)
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        file, self._file = self._file, None
+        try:
+            if file and not self._can_rewind:
+                _write_all(file, self.ending)
+        finally:
+            if file and file is not self._target:
+                file.close()
+
+
+def _write_all(file: BinaryIO, data: bytes) -> None:
+    while data:
+        data = data[file.write(data) or 0 :]
 
 
 class ResultSink(_TextSink):
@@ -60,8 +91,10 @@ class ResultSink(_TextSink):
 class CocoSink(_TextSink):
     """COCO's keypoint results. An image's id is the number that ends its file's name, or else the frame's."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    ending = b"]\n"
+
+    def __init__(self, target: Path | BinaryIO) -> None:
+        super().__init__(target)
         self._separator = ""
 
     def add(self, step: Step) -> None:
@@ -73,11 +106,6 @@ class CocoSink(_TextSink):
             self._write(self._separator + json.dumps(result))
             self._separator = ",\n"
 
-    def close(self) -> None:
-        if self._file:
-            self._write("]\n")
-        super().close()
-
 
 class VideoSink:
     """The image beside the 3D scene. A frame without an image is black."""
@@ -86,11 +114,28 @@ class VideoSink:
         self._writer = VideoWriter(path, rate)
 
     def add(self, step: Step) -> None:
-        image, camera = step.frame.image, step.frame.camera
-        self._writer.add(np.zeros((camera.height, camera.width, 3), np.uint8) if image is None else image, step.people)
+        self._writer.add(_image_of(step.frame), step.people)
 
     def close(self) -> None:
         self._writer.close()
+
+
+class PictureSink:
+    """One image beside its 3D scene, in the format that the name ends in."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def add(self, step: Step) -> None:
+        picture = draw_picture(_image_of(step.frame), step.people)
+        self._path.write_bytes(cv2.imencode(self._path.suffix, picture)[1].tobytes())
+
+    def close(self) -> None:
+        """The picture is whole already."""
+
+
+def _image_of(frame: Frame) -> np.ndarray:
+    return np.zeros((frame.camera.height, frame.camera.width, 3), np.uint8) if frame.image is None else frame.image
 
 
 def coco_results(people: People, image_id: int) -> list[dict]:
@@ -105,22 +150,3 @@ def coco_results(people: People, image_id: int) -> list[dict]:
         }
         for person in person_records(people[people.unseen_for == 0])
     ]
-
-
-def check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    """Refuses, before any work, an output that can't be written or would replace an input or another output."""
-
-    def identity(path: Path) -> tuple[int, int]:
-        return path.stat().st_dev, path.stat().st_ino
-
-    read, written = {identity(file) for file in inputs if file.exists()}, set()
-    for output in outputs:
-        if not output.parent.is_dir():
-            raise HpeError(f"Can't write {output}: the folder {output.parent} does not exist.")
-        if output.is_dir():
-            raise HpeError(f"Can't write {output}: it is a folder that exists.")
-        if output.exists() and identity(output) in read:
-            raise HpeError(f"The output {output} is also an input, and would be overwritten. Choose another name.")
-        if output.resolve() in written:
-            raise HpeError(f"{output} is named for two outputs.")
-        written.add(output.resolve())

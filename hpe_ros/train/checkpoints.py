@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from hpe_ros.common.files import atomic
+from hpe_ros.common.files import atomic, writing
 from hpe_ros.errors import HpeError
 
 
@@ -17,7 +17,7 @@ def save_checkpoint(
     state = {"recipe": recipe, "losses": losses, "network": network.state_dict(), "optimiser": optimiser.state_dict()}
     buffer = io.BytesIO()  # torch's own writer would hide the cause of a full disk
     torch.save(state, buffer)
-    with atomic(path) as scratch:
+    with writing(path), atomic(path) as scratch:
         scratch.write_bytes(buffer.getvalue())
 
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from hpe_ros.common import skeleton
+from hpe_ros.common.files import atomic, writing
 from hpe_ros.lift.lifter import INPUTS
 from hpe_ros.lift.virtual_camera import FEATURE_COUNT
 from hpe_ros.runtime.onnx_edit import store_weights_as_half
@@ -55,7 +55,7 @@ def train_lifter(mocap_file: Path, output: Path, steps: int, seed: int) -> dict[
         return min((step + 1) / _WARM_UP_STEPS, 1, _DECAY_SLOPE * (1 - step / steps))
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(optimiser, rate_factor) for optimiser in optimisers]
-    progress = tqdm(range(steps), desc="training", unit="step", mininterval=2)
+    progress = tqdm(range(steps), desc="training", unit="step", mininterval=2, disable=None)
     for step in progress:
         part = step % _BATCHES_PER_DRAW
         if part == 0:
@@ -131,4 +131,6 @@ def _validate(network: LifterNetwork, batch: Sequences) -> dict[str, float]:
 def _export(network: LifterNetwork, output: Path) -> None:
     outputs = ["joints", "up", "errors", "next_memory"]
     example = (torch.ones(2, FEATURE_COUNT), torch.ones(2), torch.zeros(2, len(MEMORY_SECONDS), MEMORY_WIDTH))
-    onnx.save(store_weights_as_half(to_onnx(network, example, INPUTS, outputs, any_batch=True)), output)
+    model = store_weights_as_half(to_onnx(network, example, INPUTS, outputs, any_batch=True))
+    with writing(output), atomic(output) as scratch:
+        scratch.write_bytes(model.SerializeToString())

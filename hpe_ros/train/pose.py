@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 import time
 from pathlib import Path
 
@@ -12,7 +11,9 @@ import torch
 from tqdm import tqdm
 
 from hpe_ros.common import boxes, images
-from hpe_ros.common.files import atomic, read_json
+from hpe_ros.common.files import atomic, read_json, writing
+from hpe_ros.common.interrupts import uninterrupted
+from hpe_ros.common.tuning import core_count
 from hpe_ros.detect import selecsls
 from hpe_ros.errors import HpeError
 from hpe_ros.io.coco_labels import read_coco_labels
@@ -63,8 +64,8 @@ def train_pose(
 
     recipe = f"{options} on labels {hashlib.sha256(label_file.read_bytes()).hexdigest()[:12]}"
     network = _fit(Batches(training, size, crop, options.batch, options.seed, options.augment), options, work, recipe)
-    with atomic(output) as scratch:
-        onnx.save(export(network, size, options.size), scratch)
+    with writing(output), atomic(output) as scratch:
+        scratch.write_bytes(export(network, size, options.size).SerializeToString())
     teacher_ms = None if labelled else content["info"]["teacher_ms"]
     return compare(labels, validation or training, bool(validation), output, options.teacher, teacher_ms, work)
 
@@ -117,7 +118,7 @@ def _sizes(
 ) -> tuple[tuple[int, int], int]:
     """The network's input and the crops' side. Decoding every picture also refuses a bad one before training."""
     extents, person_sizes = [], []
-    for picture in tqdm(training + validation, "checking", unit="picture", delay=1):
+    for picture in tqdm(training + validation, "checking", unit="picture", delay=1, disable=None):
         extent = np.array(read_image(picture.file, images.decode_colour).shape[1::-1])
         zoom = min(options.side / extent.max(), 1)
         extents.append(extent * zoom)
@@ -141,27 +142,43 @@ def _fit(batches: Batches, options: TrainingSettings, work: Path, recipe: str) -
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     checkpoint = work / "checkpoint.pt"
     losses = resume(checkpoint, recipe, network, optimiser)
-    workers = max(len(os.sched_getaffinity(0)) - 1, 0) if device == "cuda" else 0
+    workers = max(core_count() - 1, 0) if device == "cuda" else 0
     loader = torch.utils.data.DataLoader(batches, None, sampler=range(len(losses), options.steps), num_workers=workers)  # type: ignore[arg-type,var-annotated]
     mixed_precision = has_bfloat16(device)
+
+    def learn(batch: list[torch.Tensor]) -> None:
+        crops, targets, weights = (part.to(device) for part in batch)
+        optimiser.param_groups[0]["lr"] = _learning_rate(len(losses), options)
+        with torch.autocast(device, torch.bfloat16, enabled=mixed_precision):
+            maps = network(crops.permute(0, 3, 1, 2).float())
+        loss = pose_maps.loss(maps.float().contiguous(), targets, weights)
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
+        optimiser.step()
+        losses.append(loss.item())
+        if not math.isfinite(losses[-1]):
+            raise HpeError(f"The loss blew up at step {len(losses)}. Lower --learning-rate.")
+
     saved_at = time.monotonic()
-    with tqdm(loader, "training", options.steps, unit="step", initial=len(losses), mininterval=2) as progress:
-        for batch in progress:
-            crops, targets, weights = (part.to(device) for part in batch)
-            optimiser.param_groups[0]["lr"] = _learning_rate(len(losses), options)
-            with torch.autocast(device, torch.bfloat16, enabled=mixed_precision):
-                maps = network(crops.permute(0, 3, 1, 2).float())
-            loss = pose_maps.loss(maps.float().contiguous(), targets, weights)
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
-            optimiser.step()
-            losses.append(loss.item())
-            if not math.isfinite(losses[-1]):
-                raise HpeError(f"The loss blew up at step {len(losses)}. Lower --learning-rate.")
-            progress.set_postfix(loss=f"{np.mean(losses[-50:]):.3f}", refresh=False)
-            if time.monotonic() - saved_at > _CHECKPOINT_SECONDS or len(losses) == options.steps:
+    progress = tqdm(loader, "training", options.steps, unit="step", initial=len(losses), mininterval=2, disable=None)
+    try:
+        with progress:
+            for batch in progress:
+                with uninterrupted():  # a checkpoint of half a step would resume differently
+                    learn(batch)
+                progress.set_postfix(loss=f"{np.mean(losses[-50:]):.3f}", refresh=False)
+                if time.monotonic() - saved_at > _CHECKPOINT_SECONDS or len(losses) == options.steps:
+                    save_checkpoint(checkpoint, recipe, losses, network, optimiser)
+                    with writing(work / "loss.png"):
+                        plot_losses(losses, work / "loss.png")
+                    if progress.disable:
+                        tell(f"Step {len(losses)} of {options.steps}: the loss is {np.mean(losses[-50:]):.3f}.")
+                    saved_at = time.monotonic()
+    except KeyboardInterrupt:
+        if losses:
+            with uninterrupted():
                 save_checkpoint(checkpoint, recipe, losses, network, optimiser)
-                plot_losses(losses, work / "loss.png")
-                saved_at = time.monotonic()
+                tell(f"Saved step {len(losses)}. The same command goes on from there.")
+        raise
     return network

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from hpe_ros.common import boxes
-from hpe_ros.common.files import atomic
+from hpe_ros.common.files import atomic, writing
 from hpe_ros.errors import HpeError
 from hpe_ros.io.running import steps, tell
 from hpe_ros.io.sinks import Step
@@ -42,15 +42,17 @@ def label_recordings(
         stamps = []
         stills = set()  # images that continue no earlier one
         results = steps(source, Pipeline(replace(teacher, profile="far"), report=tell), lambda _: None)
-        for step in tqdm(results, f"labelling {Path(name).name}", most_frames or source.count, unit="frame"):
+        for step in tqdm(
+            results, f"labelling {Path(name).name}", most_frames or source.count, unit="frame", disable=None
+        ):
             if not isinstance(step, Step):
                 raise HpeError(step.reason)
             assert step.frame.image is not None
             number = len(images)
             height, width = step.frame.image.shape[:2]
-            (folder / f"images/{number:08}.jpg").write_bytes(
-                cv2.imencode(".jpg", step.frame.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
-            )
+            jpeg = cv2.imencode(".jpg", step.frame.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+            with writing(folder):
+                (folder / f"images/{number:08}.jpg").write_bytes(jpeg.tobytes())
             images.append(
                 {"id": number, "file_name": f"{number:08}.jpg", "width": width, "height": height, "recording": name}
             )
@@ -66,7 +68,7 @@ def label_recordings(
         raise HpeError(f"{teacher.model} found nobody in {', '.join(names)}, so there is nothing to learn from.")
     info = {"description": f"Model-labelled by {Path(teacher.model).name}", "teacher_ms": 1000 * seconds / len(images)}
     path = folder / "labels.json"
-    with atomic(path) as scratch:
+    with writing(path), atomic(path) as scratch:
         scratch.write_text(json.dumps({"info": info, "images": images, "annotations": annotations}))
     return path
 

@@ -5,6 +5,11 @@ import sys
 import pytest
 
 from hpe_ros.cli.main import main
+from hpe_ros.cli.receipts import make_receipt
+from hpe_ros.io.excerpt import Excerpt
+from hpe_ros.io.sources.source_settings import SourceSettings
+from hpe_ros.settings import Settings
+from support.commands import HPE
 from support.files_of import write_keypoints
 from support.namespaces import run_isolated
 
@@ -68,5 +73,55 @@ def test_a_real_ray_finishes_every_file_though_a_worker_is_killed(tmp_path):
     command = [sys.executable, "-c", WITH_A_KILLED_WORKER, "run", *sources, "--output", "out", "--ray", "local"]
     result = run_isolated(command, cwd=tmp_path, env=os.environ | {"RAY_USAGE_STATS_ENABLED": "0"}, timeout=240)
     assert result.returncode == 0, result.stderr
+    assert result.stderr.count("No calibration") == 3
     for name in "abc":
         assert [json.loads(line)["frame"] for line in (tmp_path / f"out/{name}.jsonl").open()] == list(range(500))
+
+
+def test_a_glob_that_matches_one_file_still_fills_the_folder_and_warns(here, capsys):
+    write_keypoints(here / "only.jsonl", 3)
+    assert main(["run", "only.jsonl", "--output", "results/"]) == 0
+    assert "only.jsonl: No calibration" in capsys.readouterr().err
+    assert len((here / "results/only.jsonl").read_text().splitlines()) == 3
+    assert main(["run", "only.jsonl", "--output", "results"]) == 0
+    assert "0 done, 1 done before" in capsys.readouterr().out
+
+
+def test_a_whole_result_takes_the_place_of_a_partial_one(here, capsys):
+    source = write_keypoints(here / "a.jsonl", 3)
+    source.write_text(source.read_text() + json.dumps({"stamp": 0, "people": []}))
+    assert main(["run", "a.jsonl", "--output", "out/"]) == 1
+    assert main(["run", "a.jsonl", "--output", "out/", "--frames", "2"]) == 0
+    assert sorted(os.listdir("out")) == [".hpe", "a.jsonl"]
+
+
+@pytest.mark.parametrize("change", ["lifter.onnx", "model.onnx", "depth/1.png", "depth/2.png", "version", "excerpt"])
+def test_a_result_is_stale_once_anything_that_made_it_changes(change, here, monkeypatch):
+    (here / "depth").mkdir()
+    for name in ("a.mp4", "lifter.onnx", "model.onnx", "depth/1.png"):
+        (here / name).write_text("first")
+    recipe = here / "a.mp4", Settings("model.onnx", lifter="lifter.onnx"), SourceSettings(depth="depth")
+    before = make_receipt(*recipe, Excerpt())
+    assert make_receipt(*recipe, Excerpt()) == before
+    if change == "version":
+        monkeypatch.setattr("hpe_ros.__version__", "9.0.0")
+    elif change != "excerpt":
+        (here / change).write_text("second")
+    assert make_receipt(*recipe, Excerpt(frames=5 if change == "excerpt" else None)) != before
+
+
+TERMINATED_WHEN_BUSY = """
+ip link set lo up
+"$@" & hpe=$!
+until [ -n "$(find out -path '*.partial-*' -type f -size +0 2>/dev/null)" ]; do kill -0 $hpe || exit; sleep 0.1; done
+kill $hpe; wait $hpe; status=$?
+for _ in $(seq 100); do grep -qa -e 'ray:[:]' -e 'rayle[t]' /proc/[0-9]*/cmdline || exit $status; sleep 0.1; done
+"""
+
+
+def test_sigterm_stops_a_real_ray_and_keeps_what_it_has(endless, here):
+    pytest.importorskip("ray")
+    command = [*HPE, "run", endless, "--output", "out", "--ray", "local"]
+    result = run_isolated(["sh", "-c", TERMINATED_WHEN_BUSY, "sh", *command], timeout=240)
+    assert result.returncode == 143, result.stderr
+    assert os.listdir("out") == ["endless.partial.jsonl"]

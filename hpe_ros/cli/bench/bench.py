@@ -3,13 +3,12 @@
 import importlib.util
 import itertools
 import json
-import multiprocessing
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from hpe_ros.camera import Camera
 from hpe_ros.cli.bench.measuring import Case, memory_mb, spread
 from hpe_ros.cli.bench.scenes import RATE
 from hpe_ros.cli.options import flag_of
+from hpe_ros.cli.workers import in_processes
 from hpe_ros.common.limits import check_image_size
 from hpe_ros.common.tuning import tune_process
 from hpe_ros.detect.catalogue import model_files
@@ -34,8 +34,8 @@ _HEADINGS = ("interface", "size", "people", "found", "mean ms", "p50", "p99", "s
 
 def run_bench(
     settings: Settings, sizes: list[str], crowds: list[int], frames: int, interfaces: list[str] | None
-) -> list[dict[str, Any]]:
-    """Prints and returns a row for each interface, size (such as 640x480) and number of people."""
+) -> Iterator[dict[str, Any]]:
+    """Prints and yields a row for each interface, size (such as 640x480) and number of people."""
     if frames < 10 or not all(0 <= crowd <= 100 for crowd in crowds):
         raise HpeError("--frames must be at least 10, and --people from 0 to 100.")
     has_ros = all(importlib.util.find_spec(name) for name in ("rclpy", "hpe_ros.msg"))
@@ -48,22 +48,22 @@ def run_bench(
     sample.ARCHIVE.fetch(tell)
     if not interfaces:
         interfaces = ["library", "cli", "ros"] if has_ros else ["library", "cli"]
-    rows = []
     print(_line(_HEADINGS))
     for interface, case in itertools.product(interfaces, cases):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            row = pool.submit(_measure, interface, case, time.time()).result()
+        [(_, row)] = in_processes(_measure, [(interface, case, time.time())], 1)
+        if isinstance(row, Exception):
+            raise row
         row = {"interface": interface, "size": f"{case.width}x{case.height}", "people": case.people, **row}
-        rows.append(row)
         stages = ", ".join(f"{name} {'/'.join(map(str, times.values()))}" for name, times in row["stages"].items())
         print(
             _line((*list(row.values())[:4], *row["total"].values(), row["start_s"], row["memory_mb"], stages)),
             flush=True,
         )
-    return rows
+        yield row
 
 
-def _measure(interface: str, case: Case, launched: float) -> dict[str, Any]:
+def _measure(task: tuple[str, Case, float]) -> dict[str, Any]:
+    interface, case, launched = task
     tune_process()
     if interface == "ros":
         from hpe_ros.cli.bench.graph import through_graph
@@ -106,7 +106,7 @@ def _through_command(case: Case) -> dict[str, Any]:
             writer.write(scene.image(index))
         writer.release()
         flags = [f"{flag_of(name)}={value}" for name, value in case.changed_settings.items()]
-        command = [sys.executable, "-m", "hpe_ros", "run", str(video), "--output", "/dev/stdout", *flags]
+        command = [sys.executable, "-m", "hpe_ros", "run", str(video), "--output", "-", *flags]
         started = time.monotonic()
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=Path(__file__).parents[3]

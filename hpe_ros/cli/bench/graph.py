@@ -10,6 +10,7 @@ import numpy as np
 import rclpy
 from ament_index_python.packages import get_package_share_directory
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image
 
 from hpe_ros.camera import Camera
@@ -34,7 +35,7 @@ def through_graph(case: Case) -> dict[str, Any]:
     )
     namespace = f"/hpe_bench_{os.getpid()}"
     scene = case.scene()
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("bench", namespace=namespace)
     images = node.create_publisher(Image, "image", 1)
     infos = node.create_publisher(CameraInfo, "camera_info", 1)
