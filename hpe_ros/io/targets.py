@@ -92,7 +92,7 @@ class Targets:
         for path, kind in wanted:
             if kind is PICTURE and not one_image:
                 raise HpeError(f"The picture {path} can show only one frame. Add --frames 1, or use --video OUT.mp4.")
-            if kind is RESULTS and path.suffix.lower() in VIDEO.suffixes:
+            if kind is RESULTS and path.suffix.lower() in VIDEO.suffixes and not self.video:
                 raise HpeError(f"--output writes JSON, and {path} is a video's name. Did you mean --video?")
         check_outputs(wanted, inputs)
         outputs = []

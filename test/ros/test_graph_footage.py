@@ -24,6 +24,7 @@ from hpe_ros.messages.outputs.filling import fill_header
 from hpe_ros.messages.person_arrays import people_of
 from hpe_ros.msg import PersonArray
 from support.bags import write_bag
+from support.commands import living_members, started, wait_until
 from support.graph import position, until
 from support.simulation import mount
 
@@ -89,6 +90,32 @@ def test_the_demo_shows_both_people_and_leaves_a_video(tmp_path):
     assert run.returncode == 0, run.stderr
     assert sum(line.count("#") == 2 for line in run.stdout.splitlines()) >= 8
     assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 50
+
+
+def test_sigterm_ends_the_demo_with_its_nodes_and_a_whole_video(tmp_path):
+    video = tmp_path / "demo.mp4"
+    with started([sys.executable, "-m", "hpe_ros.cli.demo", video]) as demo:
+        wait_until(video.exists)
+        demo.terminate()
+        printed, said = demo.communicate(timeout=60)
+        assert living_members(demo) == []
+    assert demo.returncode == 143, said
+    assert f"Wrote {cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FRAME_COUNT):.0f} frames" in printed
+
+
+@pytest.mark.parametrize(("name", "cause"), [("lost/demo.mp4", "does not exist"), ("demo.mp4", "File too large")])
+def test_the_demo_fails_when_its_video_cant_be_written(name, cause, tmp_path):
+    limited = "resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))"
+    # The limit comes with the first frame, so that neither the nodes nor DDS's shared memory get it.
+    program = (
+        "import resource, sys; from hpe_ros.cli import demo; draw = demo.VideoWriter.add_drawn; "
+        f"demo.VideoWriter.add_drawn = lambda *frame: {limited} or draw(*frame); sys.exit(demo.main())"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", program, name], cwd=tmp_path, capture_output=True, text=True, timeout=200
+    )
+    assert run.returncode == 1
+    assert cause in run.stderr.splitlines()[-1]
 
 
 def test_cameras_as_they_come_give_the_same_people(graph, yolo, sample_images):
