@@ -63,7 +63,8 @@ class ScenePainter:
     def _reframe(self, joints: np.ndarray, positions: np.ndarray, feet: np.ndarray) -> None:
         share = self._easing if self._settled else 1
         self._settled = True
-        self._floor += share * (float(np.median(feet)) - self._floor)
+        floor = float(np.sort(feet)[(len(feet) - 1) // 2])  # the lower median: of two, one may stand on something
+        self._floor += share * (floor - self._floor)
         spots = positions * (1, 1, 0) + (0, 0, self._floor)
         points = np.concatenate([joints.reshape(-1, 3), spots]) @ _PROJECTION
         low, high = points.min(0), points.max(0)

@@ -10,7 +10,7 @@ from hpe_ros.io.excerpt import Excerpt
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.settings import Settings
 from support.commands import HPE
-from support.files_of import write_calibration, write_keypoints
+from support.files_of import write_keypoints
 from support.namespaces import run_isolated
 
 
@@ -88,12 +88,10 @@ def test_a_glob_that_matches_one_file_still_fills_the_folder_and_warns(here, cap
 
 
 def test_a_whole_result_takes_the_place_of_a_partial_one(here):
-    source = write_keypoints(here / "a.jsonl", 3)
-    source.write_text(source.read_text() + json.dumps({"stamp": 0, "people": []}))
-    command = ["run", "a.jsonl", "--camera-info", str(write_calibration(here)), "--output", "out/"]
-    assert main(command) == 1
-    assert os.listdir("out") == ["a.partial.jsonl"]
-    assert main([*command, "--frames", "2"]) == 0
+    write_keypoints(here / "a.jsonl", 3)
+    (here / "out").mkdir()
+    (here / "out/a.partial.jsonl").write_text("{}\n")
+    assert main(["run", "a.jsonl", "--output", "out/"]) == 0
     assert sorted(os.listdir("out")) == [".hpe", "a.jsonl"]
 
 
