@@ -72,6 +72,12 @@ def test_a_full_disk_keeps_the_earlier_result_and_the_new_ones_whole_lines(sourc
     assert len([json.loads(line) for line in Path("kept/out.partial.jsonl").read_text().splitlines()]) > 3
 
 
+def test_a_video_that_fills_the_disk_plays_up_to_there(endless):
+    assert on_a_small_disk(400, "run", endless, "--video", "disk/v.mp4").returncode == 1
+    capture = cv2.VideoCapture("kept/v.mp4")
+    assert all(capture.read()[0] for _ in range(10))
+
+
 def test_a_batch_on_a_full_disk_claims_no_result(source):
     result = on_a_small_disk(24, "run", source, "--output", "disk/")
     assert result.returncode == 1

@@ -94,8 +94,8 @@ def test_the_demo_shows_both_people_and_leaves_a_video(tmp_path):
 
 def test_sigterm_ends_the_demo_with_its_nodes_and_a_whole_video(tmp_path):
     video = tmp_path / "demo.mp4"
-    with started([sys.executable, "-m", "hpe_ros.cli.demo", video]) as demo:
-        wait_until(video.exists)
+    with started([sys.executable, "-m", "hpe_ros.cli.demo", video], cwd=tmp_path) as demo:
+        wait_until(lambda: video.exists() or demo.poll() is not None)
         demo.terminate()
         printed, said = demo.communicate(timeout=60)
         assert living_members(demo) == []
