@@ -37,6 +37,7 @@ _CORNER_WEIGHT = 0.3  # of the box's corners against a joint, for people who sho
 
 _APPEARANCE_WEIGHT = 0.7
 _MOST_FOR, _MOST_AGAINST = 3.0, 4.0  # that appearance takes off a cost or adds; new light must not rule a match out
+_PLAIN_LEAD = 5.0  # in cost, over every other pairing, from which appearance is not asked
 _SAME_CLOTHES = 1.0  # log odds
 _TEMPERATURE = 1.3  # the costs are surer than they should be, by this factor
 _SLIP_SECONDS = 0.5  # unseen, in which a stranger could take someone's place,
@@ -87,11 +88,11 @@ def match(
     """
     confirmed = state.confirmed[:, None]
     costs, growths = _geometry_costs(state, detections, seen)
-    evidence = _appearance_evidence(state, looks, likeness, costs)
-    costs -= (_APPEARANCE_WEIGHT * evidence).clip(-_MOST_AGAINST, _MOST_FOR)
     costs += _WEAK_DETECTION_COST * weak + _UNCONFIRMED_COST * ~confirmed
     can_return = state.usual.shown.any(1) & ~(state.is_kept | state.is_down)
     costs += (_ABSENCE_COST * (state.time_since_seen - elapsed).clip(0) * can_return)[:, None]
+    evidence = _appearance_evidence(state, looks, likeness, costs, weak)
+    costs -= (_APPEARANCE_WEIGHT * evidence).clip(-_MOST_AGAINST, _MOST_FOR)
 
     # A tumble or a leap defeats the prediction. If nothing else claims them, the same place or clothes will do.
     iou = boxes.overlaps(state.box, detections.boxes)
@@ -113,17 +114,18 @@ def match(
 
 
 def _appearance_evidence(
-    state: AssociationState, looks: appearance.Appearance, likeness: Likeness, costs: np.ndarray
+    state: AssociationState, looks: appearance.Appearance, likeness: Likeness, costs: np.ndarray, weak: np.ndarray
 ) -> np.ndarray:
-    """Log odds for each pair. They are left at 0 where they could change nothing, which is nearly everywhere."""
+    """Log odds for each pair. They are left at 0 where the geometry is plain, which is nearly everywhere."""
     evidence = np.zeros_like(costs)
-    possible = costs < _NEW_PERSON_COST + _MOST_FOR
-    is_plain = costs < _NEW_PERSON_COST - _MOST_AGAINST
-    is_plain &= (possible.sum(0) == 1) & (possible.sum(1, keepdims=True) == 1)
-    unclaimed = ~is_plain.any(0) & ~is_plain.any(1, keepdims=True)
-    is_lost = (costs.min(0, initial=np.inf) > _TUMBLE_COST) & (state.time_since_seen < _TUMBLE_SECONDS)[:, None]
-    rows, found = np.nonzero(unclaimed & (possible | is_lost))
-    if len(rows) and looks.shown.any():
+    if not (costs.size and looks.shown.any()):
+        return evidence
+    best = costs.min(0)
+    close = (costs < best + _PLAIN_LEAD) & (costs < _NEW_PERSON_COST + _MOST_FOR)
+    is_plain = (best < _NEW_PERSON_COST - _MOST_AGAINST) & (close.sum(1) @ close == 1)
+    is_lost = (best > _TUMBLE_COST) & ~weak & (state.time_since_seen < _TUMBLE_SECONDS)[:, None]
+    rows, found = np.nonzero((close | is_lost) & ~is_plain & looks.shown.any(1))
+    if len(rows):
         evidence[rows, found] = likeness.log_odds(looks.of(found), state.usual.of(rows))
     return evidence
 
