@@ -17,7 +17,7 @@ _DARK_OFFSET = 24.0  # grey levels added before the logarithm, so that noise in 
 _LEAST_CONTRAST = 0.05  # likewise, for the brightness's sigma within a part
 _SHOWN_SHARE = 0.7  # of a part's joints, by their weight
 _CLOTHES = [1, 2, 3, 5, 6]
-_DARK_LEVELS = [20, 45]  # grey levels between which clothes stop being black
+_DARK_LEVELS = [20, 40]  # grey levels between which clothes stop being black
 _RECENT_SECONDS = 0.4
 _USUAL_SECONDS = 8.0  # longer covers more sides of someone, and follows a change of light more slowly
 _KNOWN_SECONDS = 0.01  # of sightings, from which a part counts
@@ -118,9 +118,10 @@ def describe(
 
 
 def darkness(found: Appearance) -> np.ndarray:
-    """(N,) 1 for someone whose clothes are all black, or in the dark, and 0 for anyone who shows a lighter part."""
-    lightest = (found.features[:, _CLOTHES, 0] * found.shown[:, _CLOTHES]).max(1)
-    return np.asarray(np.interp(lightest, _LOG[_DARK_LEVELS], (1, 0)))
+    """(N,) 1 for someone whose clothes are all black, or in the dark, and 0 for anyone lighter."""
+    shown = found.shown[:, _CLOTHES]
+    brightness = (found.features[:, _CLOTHES, 0] * shown).sum(1) / np.maximum(shown.sum(1), 1)
+    return np.asarray(np.interp(brightness, _LOG[_DARK_LEVELS], (1, 0)))
 
 
 def remember(state: AppearanceState, found: Appearance, intervals: np.ndarray, trust: np.ndarray) -> None:
