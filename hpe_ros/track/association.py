@@ -40,6 +40,7 @@ _MOST_FOR, _MOST_AGAINST = 3.0, 4.0  # that appearance takes off a cost or adds;
 _PLAIN_LEAD = 5.0  # in cost, over every other pairing, from which appearance is not asked
 _SAME_CLOTHES = 1.0  # log odds
 _TEMPERATURE = 1.3  # the costs are surer than they should be, by this factor
+_SLIP_RATE = 0.1  # odds, for the first second unseen
 _SLIP_SECONDS = 0.5  # unseen, in which a stranger could take someone's place,
 _LEAST_SLIP = 0.2  # and the share of that chance which they have between two frames
 
@@ -139,6 +140,8 @@ def _slips(
     odds = rival_odds(gains, found, rows) + np.exp(-gains[found, rows]) * (missed_for / _SLIP_SECONDS).clip(
         _LEAST_SLIP, 1
     )
+    # However well the place fits, an absence is reason to ask appearance.
+    odds += _SLIP_RATE * missed_for.clip(0, 1) * state.usual.shown[rows].any(1)
     return np.asarray(odds / (1 + odds))
 
 

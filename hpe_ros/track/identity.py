@@ -6,6 +6,8 @@ people could have got to, with every id of the last `REMEMBERED_SECONDS`. An id 
 The track's motion and the other stages' state stay with the body.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hpe_ros.common.filters import hungarian
@@ -67,7 +69,7 @@ class IdentityState(ExistenceState, FallenState, AppearanceState):
 class Identities:
     """The ids of one table's tracks, and of those that have ended."""
 
-    def __init__(self, table: TrackTable) -> None:
+    def __init__(self, table: TrackTable[Any]) -> None:
         self.likeness = Likeness()
         self._table = table
         table.on_end = self._remember
@@ -174,9 +176,8 @@ class Identities:
         if moves.any():
             # Looking like someone says less where others, who can't be this one, look the same.
             movers = takers[moves]
-            gains[movers] -= self._commonness(tracks[movers], known, odds[movers] <= _LEAST_ODDS, asked[movers])[
-                :, None
-            ]
+            commonness = self._commonness(tracks[movers], known, odds[movers] <= _LEAST_ODDS, asked[movers])
+            gains[movers] -= commonness[:, None]
             moves &= _doubts(gains, takers, taken) < _SURE
         strangers = tracks.is_settled & (doubts > _SURELY_WRONG) & ~np.isin(own, takers)
         if moves.any() or strangers.any():

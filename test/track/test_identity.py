@@ -144,6 +144,24 @@ def test_a_track_that_slips_onto_someone_else_shows_no_motion(seed, step):
     assert max(speeds[15:]) < 1
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_ids_and_names_stay_unique_while_people_come_go_and_change_places(seed):
+    rng = np.random.default_rng(seed)
+    clothes = [RED, BLUE, GREEN, RED[::-1], BLUE[::-1]]
+    casts = [
+        [(body(5, y), clothes[i]) for y, i in zip((-1.2, 0, 1.2), rng.permutation(5), strict=False)] for _ in range(6)
+    ]
+    frames = play(lambda time: casts[int(time / 4)] * int(time % 4 < 2.9), 24, rate=4)
+    assert all(len(set(people.ids)) == len(set(people.names)) == len(people) for people in frames)
+    assert all(((people.identity_confidences >= 0) & (people.identity_confidences <= 1)).all() for people in frames)
+    worn = {}
+    for index, cast in enumerate(casts):
+        people = frames[16 * index + 11]
+        sure = left_to_right(people, "identity_confidences")
+        for number, confidence, (_, outfit) in zip(left_to_right(people), sure, cast[::-1], strict=True):
+            assert worn.setdefault(number, outfit) == outfit or confidence < 0.8
+
+
 def test_someone_half_hidden_keeps_their_whole_box():
     pipeline, detector = Pipeline(), Detector(sigma=0)
     for time in np.arange(0, 1.25, 0.1):
