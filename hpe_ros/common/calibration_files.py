@@ -75,8 +75,8 @@ def _from_ros(content: dict[str, Any], keys: tuple[str, ...], rectified: bool) -
 def _from_kalibr(content: dict[str, Any], rectified: bool) -> Calibration:
     if rectified:
         raise HpeError("Kalibr's calibration is for raw images, and has no projection_matrix for rectified ones.")
-    if content.get("camera_model", "pinhole") != "pinhole":
-        raise HpeError("Its camera_model is not pinhole. Calibrate with pinhole-radtan, or pinhole-equi for a fisheye.")
+    if (lens := str(content.get("camera_model", "pinhole"))).lower() != "pinhole":
+        raise HpeError(f"camera_model is {lens[:40]!r}. Calibrate with pinhole-radtan, or pinhole-equi for a fisheye.")
     width, height = map(int, _numbers(content, "resolution", 2))
     fx, fy, cx, cy = _numbers(content, "intrinsics", 4)
     model = content.get("distortion_model", "")

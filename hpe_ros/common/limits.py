@@ -5,6 +5,7 @@ from hpe_ros.errors import HpeError
 MAX_IMAGE_PIXELS = 64_000_000
 MAX_IMAGE_SIDE = 16_384
 MIN_IMAGE_SIDE = 16
+FURTHEST_PIXEL = 10 * MAX_IMAGE_SIDE  # of a keypoint or a box
 MAX_KEYPOINT_PEOPLE = 1000  # in one frame of a keypoints file
 MOST_CAMERAS = 32  # in a rig
 MAX_TEXT_BYTES = 4 << 20  # a calibration, pose or rig file, or one line of a keypoints file

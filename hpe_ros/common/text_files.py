@@ -13,6 +13,18 @@ from hpe_ros.common.limits import MAX_TEXT_BYTES
 from hpe_ros.errors import HpeError
 
 
+class _Loader(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        """PyYAML would keep the last of a key's values, so a rig's camera without its dash would replace another."""
+        mapping = super().construct_mapping(node, deep)
+        for key, value in node.value:
+            if isinstance(value, yaml.ScalarNode) and mapping[key.value] != value.value:
+                raise yaml.MarkedYAMLError(
+                    problem="its key comes again with another value", problem_mark=key.start_mark
+                )
+        return mapping
+
+
 def read_text(path: Path) -> str:
     """UTF-8 text of a bounded size, without a byte order mark."""
     try:
@@ -38,15 +50,16 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def parse_yaml(text: str) -> dict[str, Any]:
     """Every scalar stays a string: YAML 1.1 would misread 1e-05, and knows no OpenCV tags."""
+    text = re.sub(r"^\s*%YAML:1\.\d", "", text)
+    # Text from a web page has no-break spaces. One inside a value, such as a file's name, stays.
+    text = re.sub(r"(?m)(^|[:,-])[ \xa0]+", lambda spaces: spaces[0].replace("\xa0", " "), text)
     try:
-        documents = [
-            content for content in yaml.load_all(re.sub(r"^\s*%YAML:1\.\d", "", text), yaml.BaseLoader) if content
-        ]
+        documents = [content for content in yaml.load_all(text, _Loader) if content]
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        has_tab = "\t" in "".join(text.split("\n")[line : line + 1])
-        problem = "it has a tab, where YAML takes only spaces" if has_tab else error.problem
-        raise HpeError(f"Line {line + 1} is not valid YAML: {problem}.") from error
+        index = error.problem_mark.line if error.problem_mark else 0
+        line = "".join(text.splitlines()[index : index + 1])
+        problem = "it has a tab, where YAML takes only spaces" if "\t" in line else error.problem
+        raise HpeError(f"Line {index + 1}, {line[:40]!r}, is not valid YAML: {problem}.") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise HpeError("It is not valid YAML, and may not be text at all.") from error
     if len(documents) != 1 or not isinstance(documents[0], dict):

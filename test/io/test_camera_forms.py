@@ -42,13 +42,14 @@ FORMS = {
     "rows": CALIBRATION_TEXT.replace("[900.0, 0.0, 639.5,", "[[900, 0, 639.5], [").replace(
         "359.5, 0.0, 0.0, 1.0]", "359.5], [0, 0, 1]]"
     ),
+    "from a web page": CALIBRATION_TEXT.replace(" ", "\xa0"),
     "a last separator": CALIBRATION_TEXT + "---\n",
 }
 LEVEL, DOWN = "-0.5 0.5 -0.5 0.5", "-0.653 0.653 -0.271 0.271"  # the second looks down by 45 degrees
 
 
 def saved(tmp_path, text):
-    (tmp_path / "file").write_text(text)
+    (tmp_path / "file").write_text(text, "utf-8")
     return tmp_path / "file"
 
 
@@ -76,8 +77,9 @@ def test_an_echo_has_a_projection_and_binning_and_kalibr_a_fisheye(tmp_path):
         (KALIBR.replace("pinhole", "omni"), "pinhole-equi"),
         (CALIBRATION_TEXT.replace("  rows: 3", "\trows: 3"), "Line 4.*tab"),
         (CALIBRATION_TEXT + "---\n" + CALIBRATION_TEXT, "one set"),
+        (CALIBRATION_TEXT + "image_width: 640", "Line 1.*another value"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_another_form_is_refused_with_the_one_that_is_needed(text, cause, tmp_path):
     with pytest.raises(HpeError, match=cause):

@@ -59,6 +59,12 @@ def test_openposes_folder_and_one_of_its_files(model, tmp_path):
         read(tmp_path)
 
 
+def test_an_openpose_joint_with_a_null_is_hidden(tmp_path):
+    content = openpose(POSES[0], "body_25")
+    content["people"][0]["pose_keypoints_2d"][0] = None
+    assert poses_of(read(saved(tmp_path / "a.json", [content])))[0, 0].tolist() == [0, 0, 0]
+
+
 def test_25_joints_that_fit_either_order_need_the_skeleton_named(tmp_path):
     only_nose = POSES[0] * (np.arange(17) == 0)[:, None]
     path = saved(tmp_path / "a.json", [openpose(only_nose, "body_25")])

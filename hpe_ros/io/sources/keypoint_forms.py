@@ -10,7 +10,7 @@ import numpy as np
 
 from hpe_ros.common.files import read_json
 from hpe_ros.common.geometry import length
-from hpe_ros.common.limits import MAX_JSON_BYTES
+from hpe_ros.common.limits import FURTHEST_PIXEL, MAX_JSON_BYTES
 from hpe_ros.common.skeleton import BONES, JOINT_COUNT
 from hpe_ros.common.text_files import json_lines
 from hpe_ros.errors import HpeError
@@ -154,9 +154,12 @@ def _openpose_people(file: Path) -> list[np.ndarray]:
     content = read_json(file)
     try:
         rows = [person.get(_OPENPOSE_KEYS[1]) or person[_OPENPOSE_KEYS[0]] for person in content["people"]]
-        people = [np.nan_to_num(np.array(row, float)).reshape(-1, 3) for row in rows if row]
+        people = [np.array(row, float).reshape(-1, 3) for row in rows if row]
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise HpeError(f'{file} is not OpenPose\'s JSON: "people", each with "{_OPENPOSE_KEYS[0]}".') from error
+    if any((abs(joints) > FURTHEST_PIXEL).any() for joints in people):
+        raise HpeError(f"{file}: a keypoint lies far outside any image.")
+    people = [np.where(np.isnan(joints).any(1, keepdims=True), 0, joints) for joints in people]  # null is hidden
     return [joints for joints in people if joints.any()]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hpe_ros.camera import Camera
 from hpe_ros.common import boxes
-from hpe_ros.common.limits import MAX_IMAGE_SIDE, MAX_KEYPOINT_PEOPLE
+from hpe_ros.common.limits import FURTHEST_PIXEL, MAX_IMAGE_SIDE, MAX_KEYPOINT_PEOPLE
 from hpe_ros.common.skeleton import JOINT_COUNT
 from hpe_ros.errors import HpeError
 from hpe_ros.frame import Detections, Frame
@@ -21,7 +21,6 @@ from hpe_ros.io.sources.source_settings import SourceSettings
 
 _MAX_STAMP = 1e11  # seconds; a larger Unix time is in milliseconds or less
 _PER_SECOND = {"auto": 1, "s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_FURTHEST_PIXEL = 10 * MAX_IMAGE_SIDE
 
 
 class _Entry(NamedTuple):
@@ -61,7 +60,7 @@ def _entries(lines: KeypointFile, settings: SourceSettings) -> Iterator[_Entry]:
                 stamp = float(entry.get("frame", index)) / settings.rate
             else:
                 stamp = float(given) / _PER_SECOND[settings.stamp_unit]
-            if not before < stamp:
+            if not before < stamp < math.inf:
                 raise ValueError(f'"stamp" must be seconds that rise from line to line, and {stamp} is not')
             if stamp > _MAX_STAMP:
                 raise ValueError(f'"stamp" is too large for seconds: {stamp:.0f}. Give --stamp-unit ms, us or ns')
@@ -101,7 +100,7 @@ def _detections(people: Any) -> Detections:
     for index, person in enumerate(people):
         if person.get("box") is not None:
             box = np.array(person["box"], float)
-            if box.shape != (4,) or not (abs(box) < _FURTHEST_PIXEL).all() or box[2:].min() < 0:
+            if box.shape != (4,) or not (abs(box) < FURTHEST_PIXEL).all() or box[2:].min() < 0:
                 raise ValueError('"box" must be x, y, width and height in pixels')
             corners[index] = *box[:2], *(box[:2] + box[2:])
     scores = np.array([1.0 if person.get("score") is None else float(person["score"]) for person in people])
@@ -127,7 +126,7 @@ def _keypoints(values: Any) -> np.ndarray:
     if rows.shape[1] != 3:
         raise shape_error
     rows[np.isnan(rows).any(1)] = 0
-    if not (abs(rows) < _FURTHEST_PIXEL).all():
+    if not (abs(rows) < FURTHEST_PIXEL).all():
         raise ValueError("a keypoint lies far outside any image")
     rows[:, 2] = rows[:, 2].clip(0, 1)
     return rows
