@@ -129,7 +129,7 @@
 
     # ---- Camera node, which also reads calibration_file
 
-    # A video, an image, a folder of images, a device, or sample.
+    # A video, an image, a folder of images, a device, an rtsp:// camera, or sample.
     source: "sample"
 
     # The images' frame.

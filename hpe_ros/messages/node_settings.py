@@ -95,7 +95,7 @@ class LifecycleSettings(Checked):
 class PlayerSettings(Checked):
     """What the camera node plays, and how."""
 
-    source: str = setting("sample", "A video, an image, a folder of images, a device, or sample.")
+    source: str = setting("sample", "A video, an image, a folder of images, a device, an rtsp:// camera, or sample.")
     calibration_file: str = same_as(InputSettings, "calibration_file")
     frame_id: str = setting("camera_optical_frame", "The images' frame.")
     loop: bool = setting(True, "Start a file again when it ends. Otherwise the node stops there.")
