@@ -1,6 +1,7 @@
 SHELL := /bin/bash
 PYTHON ?= python3
 VENV := .venv
+WHEELS := demo
 WORKSPACE := $(VENV)/workspace
 # Quoted, so that the checkout may be in a folder with spaces.
 WITH_ROS := source $(VENV)/bin/activate && export AMENT_PREFIX_PATH="$$VIRTUAL_ENV" CMAKE_PREFIX_PATH="$$VIRTUAL_ENV"
@@ -11,10 +12,13 @@ COLCON := colcon --log-base $(WORKSPACE)/log build --event-handlers console_dire
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 unexport PYTHONPATH
 
-.PHONY: demo test lint gpu bench stages soak shell build build-all lock
+.PHONY: demo kilted test lint gpu bench stages soak shell build build-all lock
 
 demo: build
 	$(IN_WORKSPACE) && cd $(VENV) && python -m hpe_ros.cli.demo ../demo.mp4
+
+kilted:
+	$(MAKE) demo VENV=$(VENV)/kilted WHEELS=kilted
 
 test: lint build-all
 	$(IN_WORKSPACE) && pytest $(ARGS)
@@ -43,12 +47,12 @@ build: $(VENV)/demo.done
 	$(WITH_ROS) && $(COLCON) --paths . stand_ins/tf2_msgs
 
 build-all: $(VENV)/test.done
-	$(WITH_ROS) && $(COLCON) --paths . stand_ins/*_msgs
+	$(WITH_ROS) && $(COLCON) --paths . stand_ins/*_msgs stand_ins/bond
 
 # The ROS wheels' CMake files name the Python of the computer that built them.
-$(VENV)/demo.done: requirements/demo.txt setup.cfg
+$(VENV)/demo.done: requirements/$(WHEELS).txt setup.cfg
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet -r requirements/demo.txt
+	$(VENV)/bin/python -m pip install --quiet -r requirements/$(WHEELS).txt
 	$(VENV)/bin/python -m pip install --quiet --no-deps --editable .
 	sed -i -E 's#"/opt/python/[^"]*"#""#' $(VENV)/share/*/cmake/export_*_pyExport.cmake
 	touch $@
@@ -61,4 +65,5 @@ $(VENV)/test.done: $(VENV)/demo.done requirements/test.txt
 LOCK := uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 lock:
 	$(LOCK) setup.cfg requirements/demo.in > requirements/demo.txt
+	$(LOCK) setup.cfg requirements/kilted.in > requirements/kilted.txt
 	$(LOCK) requirements/test.in | grep -vE '^(nvidia-|cuda-|triton)' > requirements/test.txt

@@ -84,6 +84,10 @@
     # 90, 180, 270 degrees.
     rotation: 0
 
+    # The most images that the node processes a second, to leave the computer to others; 0 is no limit. Allowed: 0 to
+    # 1000 Hz. Live.
+    max_rate: 0.0
+
     # Treat a covered or frozen camera as a fault. Live.
     check_camera: true
 
@@ -108,6 +112,9 @@
     # How long the lock waits for someone who is lost or unsure. Allowed: 1 to 3600 s. Live.
     follow_timeout: 30.0
 
+    # A new TF frame to publish for RViz, with z up and the floor at 0, even for a camera that has no TF.
+    view_frame: ""
+
     # Publish people_msgs/People on social_people.
     people_msgs: false
 
@@ -131,6 +138,9 @@
 
     # A video, an image, a folder of images, a device, an rtsp:// camera, or sample.
     source: "sample"
+
+    # In a bag: the image topic, where there are several.
+    topic: ""
 
     # The images' frame.
     frame_id: "camera_optical_frame"

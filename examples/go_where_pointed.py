@@ -2,9 +2,11 @@
 """Sends Nav2 a goal on goal_pose when someone has pointed at one spot on the floor for a second."""
 
 import math
+from contextlib import suppress
 
 import rclpy
 from geometry_msgs.msg import PoseStamped
+from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
 from hpe_ros.msg import Person, PersonArray
@@ -34,7 +36,9 @@ class GoWherePointed(Node):
                 self._holds[person.id] = since, first_spot
 
     def _send(self, message: PersonArray, spot: list[float]) -> None:
-        goal, robot = PoseStamped(header=message.header), message.camera_pose.position
+        goal, robot = PoseStamped(), message.camera_pose.position
+        # No stamp means the latest transform. Humble's Nav2 looks it up on every replan, and TF keeps only 10 s.
+        goal.header.frame_id = message.header.frame_id
         heading = math.atan2(spot[1] - robot.y, spot[0] - robot.x)
         goal.pose.position.x, goal.pose.position.y = spot[:2]
         goal.pose.orientation.z, goal.pose.orientation.w = math.sin(heading / 2), math.cos(heading / 2)
@@ -43,4 +47,5 @@ class GoWherePointed(Node):
 
 if __name__ == "__main__":
     rclpy.init()
-    rclpy.spin(GoWherePointed())
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(GoWherePointed())

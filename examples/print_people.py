@@ -1,4 +1,6 @@
 #!/usr/bin/env python3
+from contextlib import suppress
+
 import rclpy
 
 from hpe_ros.msg import PersonArray
@@ -12,4 +14,5 @@ def show(message: PersonArray) -> None:
 rclpy.init()
 node = rclpy.create_node("print_people")
 node.create_subscription(PersonArray, "/hpe/people", show, 10)
-rclpy.spin(node)
+with suppress(KeyboardInterrupt):
+    rclpy.spin(node)

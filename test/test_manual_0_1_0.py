@@ -54,8 +54,8 @@ PRINT_LAUNCH_ARGUMENTS = """
 import runpy, sys
 from unittest.mock import MagicMock
 for name in (
-    "launch", "launch.actions", "launch_ros", "launch_ros.actions", "launch_ros.parameter_descriptions",
-    "ament_index_python", "ament_index_python.packages",
+    "launch", "launch.actions", "launch.logging", "launch_ros", "launch_ros.actions",
+    "launch_ros.parameter_descriptions", "ament_index_python", "ament_index_python.packages",
 ):
     sys.modules[name] = MagicMock()
 runpy.run_path(sys.argv[1])["generate_launch_description"]()

@@ -25,6 +25,7 @@ from hpe_ros.messages.image_messages import colour_image, stamp_of
 from hpe_ros.messages.person_arrays import people_of
 from hpe_ros.msg import PersonArray
 from hpe_ros.people import POSTURES
+from hpe_ros.ros.large_images import publisher_environment
 from hpe_ros.ros.programs import start_node
 
 _SPEED = 0.4  # slow enough for a laptop to process every frame
@@ -105,7 +106,8 @@ def _play(video: Path) -> None:
     try:
         with uninterrupted():
             playing = {"loop": False, "speed": _SPEED, "publish_clock": True}
-            nodes.append(start_node("camera_node", namespace, playing, [own_clock]))
+            environment = os.environ | publisher_environment(os.environ)
+            nodes.append(start_node("camera_node", namespace, playing, [own_clock], env=environment))
             finding = {"model": BLAZEPOSE, "use_sim_time": True}
             nodes.append(start_node("pose_node", namespace, finding, [own_clock, "image:=image_raw"]))
         while all(node.poll() is None for node in nodes) and not audience.video.problem:

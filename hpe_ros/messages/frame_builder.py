@@ -74,7 +74,8 @@ class FrameBuilder:
             stamp / 1e9, camera, image, depth=depth, pose=pose, floor=floor, quarter_turns=settings.rotation // 90
         )
         optical = self._mount.optical_frame(named)
-        return frame, OutputHeader(stamp, settings.fixed_frame if pose else optical, optical, pose is not None)
+        frame_id = settings.fixed_frame if pose else optical
+        return frame, OutputHeader(stamp, frame_id, optical, pose is not None, self.tree.has_parent(optical))
 
     def _frame_of(self, message: Any) -> str:
         named = self.settings.camera_frame.lstrip("/") or messages.frame_of(message)

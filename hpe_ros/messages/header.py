@@ -11,3 +11,4 @@ class OutputHeader:
     frame_id: str  # the frame that people are given in
     camera_frame: str  # the camera's optical frame
     in_fixed_frame: bool  # whether `frame_id` is the fixed frame, and not the camera's
+    camera_has_parent: bool = False  # in TF

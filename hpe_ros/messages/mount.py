@@ -11,6 +11,9 @@ from hpe_ros.messages.optical_frame import LINK_TO_OPTICAL, optical_frame_below,
 from hpe_ros.messages.transform_tree import NotLinked, NotYet, TransformTree
 
 _MOST_LISTED = 30  # frames in a message
+_LONGEST_DELAY = 10 * 10**9  # nanoseconds; a transform that arrives older than this is on another clock
+_FLOWING = 2 * 10**9  # nanoseconds after a new transform, for which TF counts as still arriving
+_CROWDING = 'large images may be crowding it out: see "Large images" in docs/ros.md'
 
 
 class Mount:
@@ -21,6 +24,8 @@ class Mount:
         self._fixed, self._base = settings.fixed_frame.lstrip("/"), settings.base_frame.lstrip("/")
         self._was_linked: set[str] = set()
         self._found: tuple[str, int, str] | None = None  # an image's frame, the tree's version, the optical frame
+        self._newest: int | None = None  # the stamp of the last transform that was too old for an image
+        self._advanced_at: int | None = None  # the image's stamp when that last changed
         self._given = None
         if settings.camera_pose:
             path = Path(settings.camera_pose).expanduser()
@@ -52,9 +57,12 @@ class Mount:
             pose, floor = self._poses(frame, stamp)
         except NotLinked as error:
             raise Fault("tf", f"{error} It did before. Is odometry running? {self._existing()}") from error
+        except NotYet as error:
+            raise Fault("tf", f"{error} {self._why_late(error.newest, stamp)}") from error
         except HpeError as error:
             advice = "Is odometry running, and on the same clock as the camera (use_sim_time)?"
             raise Fault("tf", f"{error} {advice}") from error
+        self._newest = None
         if own != frame:
             self._health.note(f"{frame} is a link, so the optical frame below it in TF is used: {own}.")
         self._describe(own, pose, floor)
@@ -63,6 +71,16 @@ class Mount:
                 refuse_link(self._tree, own, mount)
             self._warn_of_missing_frames(own, pose, floor)
         return pose, floor
+
+    def _why_late(self, newest: int, stamp: int) -> str:
+        if self._newest not in (None, newest):
+            self._advanced_at = stamp
+        self._newest = newest
+        if self._advanced_at is None or abs(stamp - self._advanced_at) > _FLOWING:
+            return f"TF is held up, or has stopped. If its publisher runs on the camera's clock, {_CROWDING}."
+        if stamp - newest > _LONGEST_DELAY:
+            return "TF still arrives, but on another clock than the camera's. Check use_sim_time, or synchronise them."
+        return f"TF still arrives, but late. If the clocks agree, {_CROWDING}. Or raise transform_timeout."
 
     @property
     def _is_declared_link(self) -> bool:

@@ -44,6 +44,13 @@ class InputSettings(Checked):
         unit="degrees",
         choices=(0, 90, 180, 270),
     )
+    max_rate: float = setting(
+        0.0,
+        "The most images that the node processes a second, to leave the computer to others; 0 is no limit.",
+        unit="Hz",
+        limits=(0, 1000),
+        live=True,
+    )
     check_camera: bool = setting(True, "Treat a covered or frozen camera as a fault.", live=True)
 
 
@@ -71,6 +78,9 @@ class OutputSettings(Checked):
     follow_timeout: float = setting(
         30.0, "How long the lock waits for someone who is lost or unsure.", unit="s", limits=(1, 3600), live=True
     )
+    view_frame: str = setting(
+        "", "A new TF frame to publish for RViz, with z up and the floor at 0, even for a camera that has no TF."
+    )
     people_msgs: bool = setting(False, "Publish people_msgs/People on social_people.")
     autoware: bool = setting(False, "Publish autoware_perception_msgs/TrackedObjects on tracked_objects.")
     ros4hri: bool = setting(False, "Publish REP-155's body topics under /humans/bodies, and every link on /tf.")
@@ -96,6 +106,7 @@ class PlayerSettings(Checked):
     """What the camera node plays, and how."""
 
     source: str = setting("sample", "A video, an image, a folder of images, a device, an rtsp:// camera, or sample.")
+    topic: str = setting("", "In a bag: the image topic, where there are several.")
     calibration_file: str = same_as(InputSettings, "calibration_file")
     frame_id: str = setting("camera_optical_frame", "The images' frame.")
     loop: bool = setting(True, "Start a file again when it ends. Otherwise the node stops there.")

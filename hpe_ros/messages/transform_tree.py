@@ -26,7 +26,11 @@ class NotLinked(HpeError):
 
 
 class NotYet(HpeError):
-    """The transform may still arrive."""
+    """The transform may still arrive. `newest` is the stamp of the last that did, in nanoseconds."""
+
+    def __init__(self, message: str, newest: int) -> None:
+        super().__init__(message)
+        self.newest = newest
 
 
 @dataclass
@@ -93,6 +97,9 @@ class TransformTree:
         depths = {name: depth for chain in chains for depth, name in enumerate(reversed(chain))}
         return sorted(depths, key=lambda name: (depths[name], name))
 
+    def has_parent(self, frame: str) -> bool:
+        return frame in self._edges
+
     def in_parent(self, frame: str) -> Pose | None:
         """The newest pose of a frame in its parent, if it has one."""
         edge = self._edges.get(frame)
@@ -137,7 +144,8 @@ class TransformTree:
         after = 0 if edge.static else bisect.bisect_left(edge.stamps, stamp)
         if after == len(edge.stamps):
             lag = (stamp - edge.stamps[-1]) / 1e9
-            raise NotYet(f"The newest transform from {edge.parent} to {child} is {lag:.3f} s older than the image.")
+            message = f"The newest transform from {edge.parent} to {child} is {lag:.3f} s older than the image."
+            raise NotYet(message, edge.stamps[-1])
         value = np.array(edge.values[after])
         if not edge.static and edge.stamps[after] != stamp:
             if after == 0:

@@ -30,7 +30,7 @@ class CameraNode(Node):
         self.fatal: HpeError | bool = False
         parameters = Parameters(self, [PlayerSettings])
         self._settings = parameters[PlayerSettings]
-        self._source_settings = SourceSettings(camera_info=self._settings.calibration_file)
+        self._source_settings = SourceSettings(camera_info=self._settings.calibration_file, topic=self._settings.topic)
         self._ports = RosPorts(self)
         self._images = self._ports.publisher("sensor_msgs/Image", "image_raw", depth=2)
         self._infos = self._ports.publisher("sensor_msgs/CameraInfo", "camera_info", depth=1, latched=True)

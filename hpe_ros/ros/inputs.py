@@ -16,6 +16,7 @@ from hpe_ros.messages.frame_builder import FrameBuilder, info_topic_beside
 from hpe_ros.messages.header import OutputHeader
 from hpe_ros.messages.health import ERROR, WARN, Fault, Health
 from hpe_ros.messages.node_settings import InputSettings
+from hpe_ros.messages.rate_limit import RateLimit
 from hpe_ros.messages.stamps import StampOrder
 from hpe_ros.ros.follower import Follower, type_name
 from hpe_ros.ros.mailbox import Mailbox
@@ -39,27 +40,35 @@ class Arrival:
 
 
 class Inputs:
-    """Image, CameraInfo, depth and TF while the node is active. Each image goes to `mailbox`."""
+    """Image, CameraInfo, depth and TF while the node is active. Each image on the topic `image` goes to `mailbox`."""
 
     def __init__(
-        self, node: Node, settings: InputSettings, health: Health, mailbox: Mailbox[Arrival], steady: Any
+        self,
+        node: Node,
+        image: str,
+        settings: InputSettings,
+        view_frame: str,
+        health: Health,
+        mailbox: Mailbox[Arrival],
+        steady: Any,
     ) -> None:
         self._node = node
         self._health = health
         self._mailbox = mailbox
-        image, info, depth = (node.resolve_topic_name(name) for name in ("image", "camera_info", "depth"))
+        info, depth = node.resolve_topic_name("camera_info"), node.resolve_topic_name("depth")
         if info == node.resolve_topic_name("camera_info", only_expand=True):
             info = info_topic_beside(image)
         self.builder = FrameBuilder(settings, health, image, info)
         self._changed = threading.Condition()
         self._order = StampOrder()
+        self._rate_limit = RateLimit()
         self._first_image: float | None = None
         self._newest: Arrival | None = None
         self._depth_expected = depth != node.resolve_topic_name("depth", only_expand=True)
         self._image = Follower(node, _either_form(image, "/compressed"), self._on_image)
         self._info = Follower(node, [(info, CameraInfo)], self._on_info)
         self._depth = Follower(node, _either_form(depth, "/compressedDepth"), self._on_depth, depth=2)
-        self._transforms = TransformListener(node, self.builder.tree, self._changed)
+        self._transforms = TransformListener(node, self.builder.tree, self._changed, view_frame)
         self._timer = node.create_timer(_REFRESH_SECONDS, self._refresh, clock=steady)
 
     def close(self) -> None:
@@ -110,7 +119,8 @@ class Inputs:
         self._health.counts["received"] += 1
         arrival = Arrival(message, self._node.get_clock().now().nanoseconds, time.monotonic())
         self._newest = arrival
-        self._health.counts["dropped"] += self._mailbox.put(arrival)
+        admitted = self._rate_limit.admits(arrival.monotonic, self.builder.settings.max_rate)
+        self._health.counts["dropped"] += self._mailbox.put(arrival) if admitted else 1
 
     def _on_info(self, message: CameraInfo) -> None:
         with self._changed:

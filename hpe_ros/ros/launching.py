@@ -1,134 +1,131 @@
-"""What the launch files share. An argument that is left empty keeps the node's own default."""
+"""Turns a plan into ROS launch's actions.
+
+An included file has no scope of its own: it reads and writes the same names as the file that includes it.
+"""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Collection
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
+import yaml
 from ament_index_python.packages import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from hpe_ros.errors import HpeError
-from hpe_ros.messages.node_settings import InputSettings, PlayerSettings
-from hpe_ros.settings import Settings, declarations, suggestion
+from hpe_ros.ros.large_images import publisher_environment
+from hpe_ros.ros.launch_arguments import Arguments
+from hpe_ros.ros.launch_plans import ONE_CAMERA, PER_CAMERA, RIG, RVIZ, Plan, Process, below
+from hpe_ros.settings import suggestion
 from launch import LaunchDescription
 
-
-def description_of(group: type, name: str) -> str:
-    """A setting's own description, for the launch argument that sets it."""
-    return next(about.description for declared, _, about in declarations(group) if declared == name)
-
-
-_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-_NEAR_MISS = 0.8  # similarity, 0 to 1; lower catches more typos, and refuses more of another file's arguments
-_POSE_ARGUMENTS = {
-    name: ("", f"{about.description} Default: {default}.")
-    for group in (Settings, InputSettings)
-    for name, default, about in declarations(group)
-    if name in ("model", "profile", "runtime", "fixed_frame", "base_frame")
-}
-_COMMON_ARGUMENTS = {
-    **_POSE_ARGUMENTS,
-    "namespace": ("hpe", "Of the nodes and their topics."),
-    "params_file": ("", "A ROS parameter file. The arguments above override it."),
-    "rviz": ("false", "Also start RViz."),
-    "use_sim_time": ("", "Follow /clock."),
-}
+_PREFIX = "hpe_"
+_DEFAULTS = {"namespace": "hpe"}
+_OF_LAUNCH = ("launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
+_RESPAWN_SECONDS = 2.0
 
 
-class Arguments:
-    """The values of a launch's arguments, and the nodes that they describe."""
-
-    def __init__(self, values: Mapping[str, str]) -> None:
-        self._values = values
-
-    def __getitem__(self, name: str) -> str:
-        return self._values.get(name, "")
-
-    def is_true(self, name: str) -> bool:
-        """Reads a switch. An empty one is false."""
-        if self[name].lower() not in ("true", "1", "false", "0", ""):
-            raise HpeError(f"{name} must be true or false, not {self[name]!r}.")
-        return self[name].lower() in ("true", "1")
-
-    @property
-    def pose_parameters(self) -> dict[str, str]:
-        """The pose node's parameters that were given as arguments."""
-        return {name: self[name] for name in _POSE_ARGUMENTS if self[name]}
-
-    def node(
-        self,
-        executable: str,
-        texts: dict[str, str],
-        below: str | None = "",
-        remappings: dict[str, str] | None = None,
-        words: list[str] | None = None,
-    ) -> Node:
-        """One of this package's nodes, with `texts` as string parameters and `words` as its command line.
-
-        It goes in the namespace, or `below` it; None leaves that to the program.
-        """
-        # Launch would read a value such as 0 or "a: b" as YAML.
-        parameters: list[Any] = [{name: ParameterValue(text, value_type=str) for name, text in texts.items()}]
-        if self["use_sim_time"]:
-            parameters[0]["use_sim_time"] = self.is_true("use_sim_time")
-        if self["params_file"]:
-            file = Path(self["params_file"]).expanduser()
-            if not file.is_file():
-                raise HpeError(f"The params_file {file} does not exist.")
-            parameters.insert(0, file)
-        environment = None
-        if executable == "camera_node" and os.environ.keys().isdisjoint(_PROFILE_VARIABLES):
-            environment = {_PROFILE_VARIABLES[0]: _shared("config/fastdds_large_images.xml")}
-        namespace = None
-        if below is not None:
-            namespace = "/".join(part for part in (self["namespace"].rstrip("/"), below) if part)
-        return Node(
-            package="hpe_ros",
-            executable=executable,
-            namespace=namespace or None,
-            parameters=[entry for entry in parameters if entry],
-            remappings=[(name, topic) for name, topic in (remappings or {}).items() if topic],
-            arguments=words,
-            additional_env=environment,
-            output="screen",
-            # A played file is no use alone. A live camera's launch may be part of the robot's, which must go on.
-            on_exit=Shutdown() if self["source"] else None,
-        )
-
-    def rviz(self) -> Node:
-        """RViz, in the frame that people will be published in."""
-        frame = self["fixed_frame"] or (PlayerSettings.frame_id if self["source"] else InputSettings.fixed_frame)
-        return Node(
-            package="rviz2",
-            executable="rviz2",
-            namespace=self["namespace"] or None,
-            arguments=["-d", _shared("resource/people.rviz"), "-f", frame],
-            parameters=[{"use_sim_time": self.is_true("use_sim_time")}],
-        )
-
-
-def describe(own: Mapping[str, tuple[str | None, str]], nodes: Callable[[Arguments], list]) -> LaunchDescription:
-    """A launch of `nodes`. `own` adds arguments, each as (default, description); a default of None requires one."""
-    declared = {**own, **_COMMON_ARGUMENTS}
+def describe(plan: Plan) -> LaunchDescription:
+    """A launch for the command line."""
 
     def start(context: Any) -> list:
-        arguments = Arguments(dict(context.launch_configurations))
-        # Launch takes any name. A file that includes this one brings its own, so only near misses are refused.
-        for word in context.argv:
-            name = word.partition(":=")[0]
-            if name not in declared and (hint := suggestion(name, declared, cutoff=_NEAR_MISS)):
-                raise HpeError(f"There is no launch argument {name}.{hint}")
-        return nodes(arguments) + ([arguments.rviz()] if arguments.is_true("rviz") else [])
+        typed = [word.partition(":=")[0] for word in context.argv]
+        _warn_of_unknown([name for name in typed if name not in _OF_LAUNCH], plan, "")
+        return _nodes(plan, context, "")
 
-    actions = [
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, text) in declared.items()
+    return _description(plan.arguments, "", start)
+
+
+def describe_for_including() -> LaunchDescription:
+    """A launch of one camera or a rig, whose arguments have names that no other package uses."""
+
+    def start(context: Any) -> list:
+        given = [name for name, value in context.launch_configurations.items() if name.startswith(_PREFIX) and value]
+        plan = RIG if _PREFIX + "rig" in given else ONE_CAMERA
+        _warn_of_unknown(given, plan, _PREFIX)
+        return _nodes(plan, context, _PREFIX)
+
+    return _description(ONE_CAMERA.arguments | RIG.arguments, _PREFIX, start)
+
+
+def _description(arguments: dict[str, str], prefix: str, start: Any) -> LaunchDescription:
+    declared = [
+        DeclareLaunchArgument(prefix + name, default_value=_DEFAULTS.get(name, ""), description=text)
+        for name, text in arguments.items()
     ]
-    return LaunchDescription([*actions, OpaqueFunction(function=start)])
+    # The group keeps the defaults from whatever is included next.
+    return LaunchDescription([GroupAction([*declared, OpaqueFunction(function=start)], scoped=True)])
 
 
-def _shared(name: str) -> str:
-    return f"{get_package_share_directory('hpe_ros')}/{name}"
+def _warn_of_unknown(names: Collection[str], plan: Plan, prefix: str) -> None:
+    """Never an error, since the name may belong to a file that includes this one."""
+    for name in names:
+        own = name.removeprefix(prefix)
+        if own in PER_CAMERA and own not in plan.arguments:
+            _warn(f"{name} is ignored: in a rig it differs by camera. Use the rig file, or a node's own parameters.")
+        elif own not in plan.arguments:
+            hint = suggestion(name, [prefix + known for known in plan.arguments], cutoff=0.8)
+            _warn(f"{name} is not an argument of this launch of hpe_ros, which ignores it.{hint}")
+
+
+def _warn(message: str) -> None:
+    get_logger("hpe_ros").warning(message)
+
+
+def _nodes(plan: Plan, context: Any, prefix: str) -> list:
+    values = context.launch_configurations
+    arguments = Arguments({name: values[prefix + name] for name in plan.arguments})
+    namespace = below(values.get("ros_namespace", ""), arguments["namespace"])  # PushRosNamespace sets the first
+    # A played file is no use alone. But a robot's own launch must go on.
+    alone = not prefix and bool(arguments["source"])
+    nodes = [_node(process, arguments, alone) for process in plan.processes(arguments, namespace)]
+    for name in arguments.unused():
+        _warn(f"{prefix}{name} is ignored: with the other arguments, no node has a use for it.")
+    return nodes
+
+
+def _node(process: Process, arguments: Arguments, ends_launch: bool) -> Node:
+    # Launch would read a text such as 0 or "a: b" as YAML.
+    values = {name: ParameterValue(value, value_type=type(value)) for name, value in process.parameters.items()}
+    if "use_sim_time" in arguments:
+        values["use_sim_time"] = arguments.is_true("use_sim_time")
+    parameters: list[Any] = [values] if values else []
+    if process.executable == RVIZ:
+        words = ["-d", f"{get_package_share_directory('hpe_ros')}/resource/people.rviz", *process.words]
+        return Node(package=RVIZ, executable=RVIZ, namespace=process.namespace, arguments=words, parameters=parameters)
+    if arguments["params_file"]:
+        file = Path(arguments["params_file"]).expanduser()
+        if not file.is_file():
+            raise HpeError(f"The params_file {file} does not exist.")
+        parameters = [file, *parameters, *_overriding(process.parameters)]
+    respawn = arguments.is_true("respawn") and not process.finishes
+    return Node(
+        package="hpe_ros",
+        executable=process.executable,
+        namespace=process.namespace,
+        parameters=parameters,
+        remappings=list(process.remappings.items()),
+        arguments=list(process.words),
+        additional_env=publisher_environment(os.environ) if process.executable == "camera_node" else None,
+        output="screen",
+        respawn=respawn,
+        respawn_delay=_RESPAWN_SECONDS,
+        on_exit=Shutdown() if ends_launch and not respawn else None,
+    )
+
+
+def _overriding(parameters: dict[str, Any]) -> list[Path]:
+    """A file whose values win over the user's.
+
+    ROS applies sections in the order in which their names first appear. Launch's own goes under /**, so it loses to
+    a user's /hpe/pose that follows their /**. This name also matches every node, and is new.
+    """
+    if not parameters:
+        return []
+    with NamedTemporaryFile("w", prefix="launch_params_", delete=False) as file:
+        yaml.safe_dump({"/**/*": {"ros__parameters": parameters}}, file)
+    return [Path(file.name)]

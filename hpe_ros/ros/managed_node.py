@@ -16,6 +16,7 @@ from std_srvs.srv import Trigger
 from hpe_ros.errors import HpeError
 from hpe_ros.messages.health import ERROR, OK, Health
 from hpe_ros.messages.node_settings import LifecycleSettings, OutputSettings
+from hpe_ros.ros.bond import Bond
 from hpe_ros.ros.parameters import Parameters
 from hpe_ros.ros.ports import RosPorts
 from hpe_ros.ros.publishing import Outputs
@@ -41,6 +42,7 @@ class ManagedNode(LifecycleNode):
         )
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._diagnosing = self.create_timer(_DIAGNOSTICS_SECONDS, self._diagnose, clock=self.steady_clock)
+        self._bond = None if self.settings[LifecycleSettings].autostart else self._make_bond()
         self.create_service(Trigger, "~/release_follow", self._release_follow)
         change_state = next(service for service in self.services if service.srv_type is ChangeState)
         change_state.callback = partial(self._answer_change, change_state.callback)
@@ -97,6 +99,8 @@ class ManagedNode(LifecycleNode):
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
         self.active = True
+        if self._bond:
+            self._bond.start()
         return self._attempt(self.activate, undo=self._pause)
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
@@ -119,7 +123,17 @@ class ManagedNode(LifecycleNode):
     def _pause(self) -> None:
         with self.publishing:
             self.active = False
+        if self._bond:
+            self._bond.end()
         self.deactivate()
+
+    def _make_bond(self) -> Bond | None:
+        try:
+            return Bond(self, self.steady_clock)
+        except HpeError:
+            advice = "Install it, or give Nav2's lifecycle manager bond_timeout: 0.0."
+            self.get_logger().warning(f"The ROS package bond is missing, so the node makes no bond. {advice}")
+            return None
 
     def _attempt(self, action: Callable[[], None], undo: Callable[[], None]) -> TransitionCallbackReturn:
         """rclpy swallows an exception in a transition, so it is reported here."""

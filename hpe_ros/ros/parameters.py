@@ -14,7 +14,7 @@ from hpe_ros.settings import Declaration, Settings, declarations, suggestion
 
 Group = TypeVar("Group")
 _OF_ANY_NODE = {name for group in (Settings, *NODE_GROUPS) for name, _, _ in declarations(group)}
-_NEAR_MISS = 0.7  # similarity, 0 to 1; lower catches more typos, and refuses more of other nodes' parameters
+_NEAR_MISS = 0.7  # similarity, 0 to 1; lower catches more typos, and takes more of other nodes' parameters for them
 _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -36,11 +36,7 @@ class Parameters:
             name: (group, default, about) for group in groups for name, default, about in declarations(group)
         }
         given = {name: p.value for name, p in node._parameter_overrides.items() if not name.startswith(_OF_ROS)}
-        for name in given.keys() - self._declared.keys() - _OF_ANY_NODE:
-            # A file for every node (/**) may hold other nodes' parameters.
-            if hint := suggestion(name, _OF_ANY_NODE, cutoff=_NEAR_MISS):
-                raise HpeError(f"There is no parameter {name}.{hint}")
-            node.get_logger().warning(f"The parameter {name} is not one of this node's, and is ignored.")
+        _warn_of_unknown(node, sorted(given.keys() - self._declared.keys() - _OF_ANY_NODE))
         self._groups = self._with({group: group() for group in groups}, given)
         for name, (group, default, about) in self._declared.items():
             value = getattr(self._groups[group], name)
@@ -75,6 +71,15 @@ class Parameters:
         self._groups = groups
         self._changed({parameter.name for parameter in parameters})
         return SetParametersResult(successful=True)
+
+
+def _warn_of_unknown(node: Node, names: list[str]) -> None:
+    """Never an error: a file for every node (/**), or launch's SetParameter, holds other nodes' parameters too."""
+    hints = {name: suggestion(name, _OF_ANY_NODE, cutoff=_NEAR_MISS) for name in names}
+    for name in filter(hints.get, names):
+        node.get_logger().warning(f"The parameter {name} is not one of this node's, and is ignored.{hints[name]}")
+    if others := [name for name in names if not hints[name]]:
+        node.get_logger().warning(f"These parameters are not this node's, and are ignored: {', '.join(others)}.")
 
 
 def _descriptor(default: Any, about: Declaration) -> ParameterDescriptor:

@@ -6,8 +6,9 @@ from std_srvs.srv import Trigger
 
 from hpe_ros.detect.loading import DetectorLoader, load_detector
 from hpe_ros.errors import HpeError
-from hpe_ros.messages.node_settings import InputSettings
+from hpe_ros.messages.node_settings import InputSettings, OutputSettings
 from hpe_ros.pipeline import Pipeline
+from hpe_ros.ros.camera_finder import CameraFinder
 from hpe_ros.ros.inputs import Inputs
 from hpe_ros.ros.managed_node import ManagedNode
 from hpe_ros.ros.process import run_nodes
@@ -23,10 +24,15 @@ class PoseNode(ManagedNode):
         self._loader = loader
         self._pipeline: Pipeline | None = None  # outlives a clean-up without its model, so that ids are never reused
         self._worker: Worker | None = None
+        is_given = self.resolve_topic_name("image") != self.resolve_topic_name("image", only_expand=True)
+        self._finder = None if is_given else CameraFinder(self)
         self.create_service(Trigger, "~/clear_fallen", self._clear_fallen)
 
     def configure(self) -> None:
         """The model loads in the worker's thread, so that /diagnostics can tell of a download or a build."""
+        inputs, view = self.settings[InputSettings], self.settings[OutputSettings].view_frame
+        if view and view in (inputs.fixed_frame, inputs.base_frame, inputs.camera_frame):
+            raise HpeError(f"view_frame must be a new frame, and {view} is one of the robot's.")
         name = self.get_fully_qualified_name()
         before = self._pipeline
         self._worker = Worker(self, self.settings[Settings])
@@ -37,11 +43,13 @@ class PoseNode(ManagedNode):
 
     def activate(self) -> None:
         assert self._worker
-        self._worker.inputs = Inputs(
-            self, self.settings[InputSettings], self.health, self._worker.mailbox, self.steady_clock
-        )
+        image = self._finder.topic if self._finder else self.resolve_topic_name("image")
+        settings, view = self.settings[InputSettings], self.settings[OutputSettings].view_frame
+        self._worker.inputs = Inputs(self, image, settings, view, self.health, self._worker.mailbox, self.steady_clock)
 
     def deactivate(self) -> None:
+        if self._finder:
+            self._finder.pause()
         if self._worker and (inputs := self._worker.inputs):
             self._worker.inputs = None
             inputs.close()
@@ -54,6 +62,9 @@ class PoseNode(ManagedNode):
     def watch(self) -> None:
         if self._worker:
             self._worker.watch()
+        if self.active and self._finder and self._finder.refresh():
+            self.deactivate()
+            self.activate()
 
     def settings_changed(self, names: set[str]) -> None:
         super().settings_changed(names)

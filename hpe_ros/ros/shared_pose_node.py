@@ -9,6 +9,7 @@ from rclpy.utilities import remove_ros_args
 
 from hpe_ros.detect.sharing import SharedLoader
 from hpe_ros.io.rig_file import RigCamera, read_rig
+from hpe_ros.ros.launch_plans import below
 from hpe_ros.ros.pose_node import PoseNode
 from hpe_ros.ros.process import run_nodes
 
@@ -21,7 +22,10 @@ def main() -> int:
     loader = SharedLoader()
 
     def node(camera: RigCamera) -> PoseNode:
-        rules = [f"image:={camera.topic or 'camera/image_raw'}"]
+        # With a source, `topic` is the one to read from that bag, and a camera node plays it.
+        image = "camera/image_raw" if camera.source else camera.topic
+        # As a rule of the node's own, the namespace wins over the one that launch gives the whole process.
+        rules = [f"__ns:={below(options.namespace, camera.name)}", f"image:={image}"]
         if camera.depth_topic:
             rules.append(f"depth:={camera.depth_topic}")
         files = {
@@ -31,7 +35,6 @@ def main() -> int:
         }
         return PoseNode(
             loader,
-            namespace="/".join(["", *filter(None, options.namespace.split("/")), camera.name]),
             cli_args=["--ros-args", *(word for rule in rules for word in ("-r", rule))],
             parameter_overrides=[Parameter(name, value=file) for name, file in files.items() if file],
         )

@@ -150,3 +150,24 @@ def test_other_nodes_people_are_not_listed_and_are_forgotten_once_stale():
             tree.add(transform(second * 10**9, *edge, HERE).transforms[0], static=False, now=second)
     assert tree.frames() == ["odom", "base", "optical"]
     assert [tree.linked("optical", f"head_{second}") for second in (0, 45, 55)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("lag", "flows", "cause"),
+    [
+        (0.5, True, "arrives, but late.*large images"),
+        (500, True, "another clock"),
+        (0.5, False, "held up, or has stop"),
+    ],
+)
+def test_tf_that_is_late_is_told_from_tf_that_has_stopped(lag, flows, cause):
+    tree = TransformTree()
+    placed = Mount(InputSettings(), tree, Health(), "/camera/image_raw")
+    for step in range(3):
+        stamp = 10**18 + step * 10**8
+        if flows or not step:
+            tree.add(transform(stamp - int(lag * 1e9), "odom", "optical", mount()).transforms[0], static=False)
+        with pytest.raises(Fault, match="older than the image") as raised:
+            placed.poses("optical", stamp)
+        assert "odometry" not in str(raised.value)
+    raised.match(cause)

@@ -192,7 +192,6 @@ def test_live_and_offline_results_agree_and_the_bag_holds_the_same_messages(grap
     ("program", "parameters", "cause"),
     [
         ("pose_node", {"model": "rtmo-xl"}, "neither a file nor one of"),
-        ("pose_node", {"min_scor": 0.3}, "Did you mean min_score"),
         ("pose_node", {"min_score": 7}, "min_score must be from"),
         ("pose_node", {"model": "blazepose", "calibration_file": "lost.yaml"}, "lost.yaml"),
         ("camera_node", {"source": "lost.mp4"}, "does not exist"),

@@ -263,12 +263,14 @@ def test_the_example_stops_before_a_pedestrian_crosses(graph):
 def test_the_example_sends_a_goal_where_someone_points_and_the_other_prints_them(graph):
     goals, detector = graph.listen(PoseStamped, "/hpe/goal_pose"), robot(graph)
     printer = graph.start("print_people.py")
-    graph.start("go_where_pointed.py")
+    sender = graph.start("go_where_pointed.py")
     until(
         lambda: graph.pose_node.count_subscribers("/hpe/people") == 3 and graph.node.count_publishers("/hpe/goal_pose")
     )
     detector.bodies = [body(4, 0.5, left=((0, 1, -0.7),) * 2)]
     graph.stream(lambda: goals)
-    assert goals[0].header.frame_id == "odom"
+    assert (goals[0].header.frame_id, stamp_of(goals[0])) == ("odom", 0)
     assert (goals[0].pose.position.x, goals[0].pose.position.y) == pytest.approx((4, -1.7), abs=0.7)
     assert " odom geometry_msgs.msg.Point(x=" in printer.stdout.readline()
+    graph.interrupt(printer)
+    graph.interrupt(sender)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from ament_index_python.packages import get_package_share_directory
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image
@@ -20,6 +19,7 @@ from hpe_ros.errors import HpeError
 from hpe_ros.messages.image_messages import stamp_of
 from hpe_ros.messages.outputs.filling import fill_camera_info, fill_header, fill_image
 from hpe_ros.msg import PersonArray
+from hpe_ros.ros.large_images import publisher_environment
 from hpe_ros.ros.programs import start_node
 
 _START_SECONDS = 900.0  # allows for building an engine
@@ -30,9 +30,7 @@ def through_graph(case: Case) -> dict[str, Any]:
     """Each image is sent once the last is answered, at 30 Hz at most, so no time is spent waiting in line."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     node_environment = dict(os.environ)  # the profile is for the publisher alone, as in the launch file
-    os.environ.setdefault(
-        "FASTRTPS_DEFAULT_PROFILES_FILE", f"{get_package_share_directory('hpe_ros')}/config/fastdds_large_images.xml"
-    )
+    os.environ.update(publisher_environment(os.environ))
     namespace = f"/hpe_bench_{os.getpid()}"
     scene = case.scene()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

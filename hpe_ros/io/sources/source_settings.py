@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hpe_ros.messages.node_settings import InputSettings
+from hpe_ros.messages.node_settings import InputSettings, PlayerSettings
 from hpe_ros.settings import Checked, same_as, setting
 
 
@@ -27,7 +27,7 @@ class SourceSettings(Checked):
         "auto", "For OpenPose's files of 25 joints: the model that wrote them.", choices=("auto", "body_25", "body_25b")
     )
     rotation: int = same_as(InputSettings, "rotation")
-    topic: str = setting("", "In a bag: the image topic, where there are several.")
+    topic: str = same_as(PlayerSettings, "topic")
     depth_topic: str = setting("", "In a bag: the aligned depth topic, where there are several; none turns it off.")
     fixed_frame: str = same_as(InputSettings, "fixed_frame")
     base_frame: str = same_as(InputSettings, "base_frame")

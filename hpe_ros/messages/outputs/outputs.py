@@ -13,6 +13,7 @@ from hpe_ros.messages.outputs.people import PeopleOutput
 from hpe_ros.messages.outputs.ros4hri import Ros4hriOutput
 from hpe_ros.messages.outputs.social import SocialOutput
 from hpe_ros.messages.outputs.transforms import TransformOutput
+from hpe_ros.messages.outputs.view_frame import ViewFrameOutput
 
 
 def make_outputs(
@@ -28,6 +29,8 @@ def make_outputs(
         FollowOutput(ports, follow_lock or FollowLock()),
     ]
     background: list[Output] = [MarkerOutput(ports), TransformOutput(ports, tf, links=True)]
+    if settings.view_frame:
+        urgent.append(ViewFrameOutput(ports, tf))
     if settings.people_msgs:
         urgent.append(SocialOutput(ports))
     if settings.autoware:
