@@ -24,7 +24,7 @@ from hpe_ros.io.excerpt import Excerpt
 from hpe_ros.io.output_checks import RESULTS, check_folder, check_outputs, names_a_file
 from hpe_ros.io.running import drain, steps, tell
 from hpe_ros.io.sinks import ResultSink
-from hpe_ros.io.sources.opening import KEYPOINT_SUFFIXES, open_source
+from hpe_ros.io.sources.opening import holds_keypoints, open_source
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.io.targets import SinkOutput, Targets
 from hpe_ros.pipeline import Pipeline
@@ -83,7 +83,7 @@ def run_batch(
         folder.mkdir(parents=True, exist_ok=True)
         check_folder(folder)
     sources = list(dict.fromkeys(map(_source_path, names)))
-    if any(source.suffix.lower() not in KEYPOINT_SUFFIXES for source in sources):
+    if not all(map(holds_keypoints, sources)):
         model_files(settings.model, tell)  # once, and not in every worker
     workers = workers if workers > 0 else min(core_count(), len(sources))
     threads = settings.threads or (1 if ray else max(core_count() // workers, 1))

@@ -14,6 +14,7 @@ Group = TypeVar("Group")
 NETWORK = ("model", "runtime", "precision", "threads", "profile")
 _HEADINGS = {
     "the network": NETWORK,
+    "keypoint files": ("image_size", "stamp_unit", "skeleton"),
     "bags": ("topic", "depth_topic", "fixed_frame", "base_frame", "camera_frame"),
 }
 _OTHER_HEADINGS = {Settings: "people", SourceSettings: "the camera"}  # for a class's remaining settings
@@ -21,6 +22,7 @@ _PLACEHOLDERS = {
     "camera_info": "YAML",
     "camera_pose": "FILE",
     "depth": "FOLDER",
+    "image_size": "WxH",
     "ignore_mask": "IMAGE",
     "lifter": "ONNX",
 }

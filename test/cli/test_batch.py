@@ -10,7 +10,7 @@ from hpe_ros.io.excerpt import Excerpt
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.settings import Settings
 from support.commands import HPE
-from support.files_of import write_keypoints
+from support.files_of import keypoint_lines, write_keypoints
 from support.namespaces import run_isolated
 
 
@@ -85,6 +85,15 @@ def test_a_glob_that_matches_one_file_still_fills_the_folder_and_warns(here, cap
     assert len((here / "results/only.jsonl").read_text().splitlines()) == 3
     assert main(["run", "only.jsonl", "--output", "results"]) == 0
     assert "0 done, 1 done before" in capsys.readouterr().out
+
+
+def test_openpose_folders_need_no_model(here):
+    (here / "take").mkdir()
+    for index, line in enumerate(keypoint_lines(2)):
+        people = [{"pose_keypoints_2d": [v for joint in p["keypoints"] for v in joint]} for p in line["people"]]
+        (here / f"take/{index}_keypoints.json").write_text(json.dumps({"people": people}))
+    assert main(["run", "take", "--model", "missing.onnx", "--output", "out/"]) == 0
+    assert len((here / "out/take.jsonl").read_text().splitlines()) == 2
 
 
 def test_a_whole_result_takes_the_place_of_a_partial_one(here):

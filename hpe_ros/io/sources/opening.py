@@ -74,6 +74,11 @@ def _open_by_kind(
     return open_video(path, calibration)
 
 
+def holds_keypoints(path: Path) -> bool:
+    """Whether the source needs no model."""
+    return bool(_openpose_files(path)) if path.is_dir() else path.suffix.lower() in KEYPOINT_SUFFIXES
+
+
 def _openpose_files(folder: Path) -> list[Path]:
     """A folder's JSON files that are numbered, unless it has images."""
     files = [file for file in folder.glob("*") if not file.name.startswith(".")]
