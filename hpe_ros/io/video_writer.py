@@ -19,7 +19,7 @@ _WIDEST = 1280  # pixels, of the image's half
 _PICTURE_HEIGHTS = (_HEIGHT, 1080)  # pixels: a single picture keeps its own height within these
 _RATES = (1, 120)  # Hz
 _BT_601 = 6  # FFmpeg's number for the matrix that it converts with; a browser would guess without the tag
-_ENCODER_OPTIONS = {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
+_ENCODER_OPTIONS = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23"}
 # An MP4 is written in fragments and gets its ordinary index at the end, so one that is never closed still plays.
 _MP4_OPTIONS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000"}
 

@@ -224,7 +224,7 @@ def test_the_video_is_h264_that_a_browser_plays_in_true_colours(name, here):
         assert (stream.codec_context.name, frames[0].format.name, stream.codec_context.profile) == (
             "h264",
             "yuv420p",
-            "High",
+            "Constrained Baseline",
         )
         assert float(stream.guessed_rate) == pytest.approx(29.97, abs=0.05)
     assert len(frames) == 4
