@@ -51,10 +51,9 @@ def play(graph, detector, scene, seconds):
     """In step with the node, so that the test doesn't depend on the computer's speed."""
     graph.catch_up()
     start = max(graph.now(), stamp_of(graph.people[-1]) + 10**8)
-    room = graph.noise() // 4 * 3  # a new picture in each frame would be a scene cut
     for moment in np.arange(0, seconds, 0.05):
         detector.bodies = scene(moment)
-        message = graph.answer(graph.send_image(room + graph.noise() // 32, start + int(moment * 1e9)))
+        message = graph.answer(graph.send_image(stamp=start + int(moment * 1e9)))
     return message
 
 

@@ -33,6 +33,7 @@ from support.simulation import CAMERA, Detector, body, mount
 
 LATCHED = QoSProfile(depth=5, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SMALL_CAMERA = CAMERA.resized(320, 180)
+_ROOM = np.random.default_rng(1).integers(0, 192, (18, 32, 3), np.uint8)
 _DOMAINS = itertools.count(os.getpid())
 
 
@@ -197,7 +198,8 @@ class Graph:
         self.publish("/camera/depth", message)
 
     def noise(self):
-        return self._rng.integers(0, 255, (18, 32, 3), np.uint8).repeat(10, 0).repeat(10, 1)
+        """One room, with new noise. A wholly new picture would be a scene cut, which ends every track."""
+        return (_ROOM + self._rng.integers(0, 8, _ROOM.shape, np.uint8)).repeat(10, 0).repeat(10, 1)
 
     def send_image(
         self, picture=None, stamp=None, encoding="bgr8", frame_id="optical", qos=5, topic="/camera/image_raw", **changes
