@@ -1,5 +1,6 @@
 """Chooses the image topic of a pose node that was given none."""
 
+import sys
 import time
 from functools import partial
 from typing import Any
@@ -14,6 +15,12 @@ USUAL_TOPIC = "/camera/color/image_raw"
 _DISCOVERY_SECONDS = 3.0  # that DDS may take to show every camera
 _STEADY_SECONDS = 1.0  # for which a camera must have been the only one
 _KINDS = {type_name(kind): kind for kind in (Image, CompressedImage)}
+
+
+def is_image_given(node: Node) -> bool:
+    """A rule that leaves the name as it is, such as image:=/camera/image in /camera, shows only on the command line."""
+    is_remapped = node.resolve_topic_name("image") != node.resolve_topic_name("image", only_expand=True)
+    return is_remapped or any(word.startswith("image:=") for word in sys.argv)
 
 
 class CameraFinder:

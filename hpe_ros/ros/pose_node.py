@@ -8,7 +8,7 @@ from hpe_ros.detect.loading import DetectorLoader, load_detector
 from hpe_ros.errors import HpeError
 from hpe_ros.messages.node_settings import InputSettings, OutputSettings
 from hpe_ros.pipeline import Pipeline
-from hpe_ros.ros.camera_finder import CameraFinder
+from hpe_ros.ros.camera_finder import CameraFinder, is_image_given
 from hpe_ros.ros.inputs import Inputs
 from hpe_ros.ros.managed_node import ManagedNode
 from hpe_ros.ros.process import run_nodes
@@ -24,8 +24,7 @@ class PoseNode(ManagedNode):
         self._loader = loader
         self._pipeline: Pipeline | None = None  # outlives a clean-up without its model, so that ids are never reused
         self._worker: Worker | None = None
-        is_given = self.resolve_topic_name("image") != self.resolve_topic_name("image", only_expand=True)
-        self._finder = None if is_given else CameraFinder(self)
+        self._finder = None if is_image_given(self) else CameraFinder(self)
         self.create_service(Trigger, "~/clear_fallen", self._clear_fallen)
 
     def configure(self) -> None:

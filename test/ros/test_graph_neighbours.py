@@ -66,6 +66,14 @@ def test_of_two_cameras_none_is_taken_but_a_robot_in_a_fleet_takes_its_own(graph
     assert "Set image to /one/camera/image_raw or /two/camera/image_raw." in capfd.readouterr().err
 
 
+def test_a_topic_that_is_given_is_kept_even_if_it_is_the_nodes_own(graph, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["pose_node", "--ros-args", "-r", "image:=/hpe/image"])
+    without_a_topic(graph)
+    graph.stream(
+        graph.says("No images on /hpe/image", ERROR), lambda: graph.send_image(topic="/camera/color/image_raw")
+    )
+
+
 def test_max_rate_thins_the_images_out_while_the_node_runs(graph, detector):
     graph.pose_node.set_parameters([Parameter("max_rate", value=4)])
     stamps = [stamp_of(message) for message in graph.more_people(8)]
