@@ -31,7 +31,7 @@ _EMPTY_TYPES = {"ids": int, "names": str, "range_sources": int, "postures": int,
 def camera_of_people(message: Any) -> Camera:
     """The camera that a PersonArray's people were seen with."""
     fx, fy, cx, cy = message.intrinsics
-    matrix = np.array([[fx, 0, cx], [0, fy, cy]])
+    matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
     return Camera.from_calibration(
         message.image_width, message.image_height, matrix, message.distortion_model, message.distortion
     )
