@@ -50,6 +50,9 @@ _TUMBLE_REACH = 0.5  # in spans, and one more for each second unseen
 _JUST_LOST_SECONDS = 0.3
 _JUST_LOST_FRAMES = 1.5  # or this many frame times
 _TUMBLE_SECONDS = 1.0
+_LANDING_SECONDS = 1.5
+_FREE_FALL = 5.0  # spans in the first second, where a span is that of a tucked body: about a metre
+_LARGEST_LANDING = 2.2  # spans
 _LYING_SHAPE = 1.5  # width over height; someone who appears so where another has vanished is that person
 _SUNK_SHARE = 0.2  # of the span, by which the top of someone who crumples has come down,
 _WIDENING = 1.4  # and the factor on their width over height
@@ -155,7 +158,8 @@ def _could_have_tumbled(
 ) -> np.ndarray:
     unseen_for, down = state.time_since_seen[:, None], state.is_down[:, None]
     reach = state.span[:, None] * (_TUMBLE_REACH + np.minimum(unseen_for, _TUMBLE_SECONDS))
-    near = length(boxes.centres(state.box)[:, None] - boxes.centres(detections.boxes)) < reach
+    shifts = boxes.centres(detections.boxes) - boxes.centres(state.box)[:, None]
+    near = length(shifts) < reach
     width, height = boxes.sizes(detections.boxes).T
     just_lost = unseen_for < max(_JUST_LOST_SECONDS, _JUST_LOST_FRAMES * elapsed)
     in_the_same_place = (iou > _TUMBLE_OVERLAP) & (down | just_lost)
@@ -169,7 +173,13 @@ def _could_have_tumbled(
     # Networks are unsure of people who are down, so there a weak sighting will do.
     went_down = (now_lying | crumpled) & (iou > _TOUCHING) & (detections.scores > _FAINT_SCORE)
     is_no_scrap = np.maximum(width, height) > _SCRAP_SHARE * state.span[:, None]
-    is_sure = (in_the_same_place | in_the_same_clothes | now_lying) & ~weak
+    # Someone who was lost on the way down from a height turns up further down, and no larger.
+    is_below = detections.boxes[:, 1] > boxes.centres(state.box)[:, 1:]
+    is_no_nearer = np.maximum(width, height) < _LARGEST_LANDING * state.span[:, None]
+    is_within_a_fall = shifts[..., 1] < reach + state.span[:, None] * _FREE_FALL * unseen_for**2
+    has_landed = down & (unseen_for < _LANDING_SECONDS) & (abs(shifts[..., 0]) < reach)
+    has_landed &= is_below & is_no_nearer & is_within_a_fall
+    is_sure = (in_the_same_place | in_the_same_clothes | now_lying | has_landed) & ~weak
     return established[:, None] & is_no_scrap & (is_sure | went_down)
 
 

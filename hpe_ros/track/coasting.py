@@ -17,6 +17,7 @@ _HIDDEN_RATE, _UNPREDICTABLE_RATE = 1.5, 80.0
 # And in plain view, at these metres. The network may have missed them, or something unknown may hide them, and near
 # the robot it is safer to think so.
 _RANGES, _PLAIN_RATES = (3.0, 5.0, 8.0), (_HIDDEN_RATE, 10.0, 40.0)
+_FALLING_RATE = 10.0  # at the most, since networks lose people in the poses of a fall
 _EDGE_SHARE = 0.01  # of the image's width
 _SLIVER_SHAPE = 0.3  # width over height
 _LEAP_SPEED = 1.0  # m/s upward
@@ -53,10 +54,10 @@ def may_coast(state: CoastingState, count: int, motion: Motion, frame: Frame, el
     unseen = state[count:]
     offsets = motion.positions[count:] - frame.viewpoint.translation
     is_plain = (unseen.exposed > _HIDDEN_BELOW) & (frame.image is not None)  # keypoints can't show an empty place
-    is_plain &= ~unseen.is_down  # networks lose people in the poses of a fall
     if frame.depth is not None:
         is_plain &= ~_behind_something(unseen.expected_box, offsets @ frame.viewpoint.rotation[:, 2], frame)
     rates = np.where(is_plain, np.interp(length(offsets), _RANGES, _PLAIN_RATES), _HIDDEN_RATE)
+    rates = np.where(unseen.is_down, np.minimum(rates, _FALLING_RATE), rates)
 
     in_the_air = (unseen.leapt_at > 0) & (unseen.last_seen - unseen.first_seen < unseen.leapt_at + _LEAP_SECONDS)
     is_unpredictable = in_the_air | _are_leaving(unseen, frame.camera.width)
