@@ -106,7 +106,6 @@ class Identities:
         known.is_awaited = True
         if frame and len(ended):
             known.is_awaited = ~whereabouts.are_watched(ended.sure_place, frame)
-            known = known[known.is_awaited | ~whereabouts.have_passed_by(ended.box, ended.sure_place, frame)]
         self._absent = Identity(np.concatenate([self._absent.array, known.array])[-_MOST_REMEMBERED:])
 
     def _review(self, count: int, frame: Frame, elapsed: float) -> None:

@@ -17,10 +17,6 @@ _RANGE_SIGMA = 0.2  # as a ratio
 _WALKING_SPEED, _TOP_SPEED = 0.8, 1.6  # m/s, as sigmas
 _TRUNK_METRES = 0.52
 _VIEW_MARGIN = 0.06  # of the image's width
-_EDGE_SHARE = 0.25  # of a box's size
-# Whoever walks out of the image further off than this is a passer-by, and is not expected back. More gives small
-# people their ids again too, and more of them someone else's.
-_PASSER_BY_METRES = 12.0
 
 
 def rough_places(corners: np.ndarray, keypoints: np.ndarray, frame: Frame) -> np.ndarray:
@@ -37,14 +33,6 @@ def are_watched(places: np.ndarray, frame: Frame) -> np.ndarray:
     """Which places (N, 3) the camera looks at."""
     pixels = frame.camera.project(frame.viewpoint.inverse().apply(places))
     return frame.camera.contains(pixels, -_VIEW_MARGIN * frame.camera.width)
-
-
-def have_passed_by(corners: np.ndarray, places: np.ndarray, frame: Frame) -> np.ndarray:
-    """Who was last seen in the distance, at the image's edge."""
-    margins = _EDGE_SHARE * boxes.sizes(corners).max(1, keepdims=True)
-    size = np.array([frame.camera.width, frame.camera.height])
-    at_edge = ((corners[:, :2] < margins) | (corners[:, 2:] > size - margins)).any(1)
-    return np.asarray(at_edge & (length(places - frame.viewpoint.translation) > _PASSER_BY_METRES))
 
 
 def odds_by_place(offsets: np.ndarray, known: np.ndarray, seconds: np.ndarray, is_awaited: np.ndarray) -> np.ndarray:
