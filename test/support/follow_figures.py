@@ -23,6 +23,8 @@ LOCK_SECONDS = 20.0
 START_EVERY = 2.0  # seconds
 MATCH_OVERLAP = 0.5
 OUTCOMES = ("right", "wrong", "unmatched", "unsure", "lost", "idle")
+# PETS gives someone who walks out and back a new label. These four are the earlier label's person (model-labelled).
+PETS_RETURNS = {5: 9, 2: 13, 6: 10, 8: 18}
 
 
 def tracked(folder, model):
@@ -39,6 +41,10 @@ def labels_of(folder, frames):
         pairs = zip(*linear_sum_assignment(overlaps * (overlaps >= MATCH_OVERLAP), maximize=True), strict=True)
         matches.append({int(people.ids[j]): labels[i]["id"] for i, j in pairs if overlaps[i, j] >= MATCH_OVERLAP})
     return matches
+
+
+def joined(labels, returns):
+    return [{number: returns.get(label, label) for number, label in frame.items()} for frame in labels]
 
 
 def outcome(status, label, labels):
@@ -80,4 +86,6 @@ if __name__ == "__main__":
     clip = Path(sys.argv[1])
     run = tracked(clip, sys.argv[2])
     print(lock_figures(run, labels_of(clip, run)))
+    if clip.name == "pets_s2l1":
+        print("With returns joined:", lock_figures(run, joined(labels_of(clip, run), PETS_RETURNS)))
     print("Locks by gestures:", signalled_locks(run), "and at any range:", signalled_locks(run, follow_range=100))
