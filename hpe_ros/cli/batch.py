@@ -14,7 +14,7 @@ from tqdm import tqdm
 from hpe_ros.cli import receipts
 from hpe_ros.cli.options import files_of
 from hpe_ros.cli.workers import STOP_SECONDS, in_processes
-from hpe_ros.common.files import atomic, writing
+from hpe_ros.common.files import writing
 from hpe_ros.common.interrupts import stop_on_signals, uninterrupted
 from hpe_ros.common.tuning import core_count, tune_process
 from hpe_ros.detect.catalogue import catalogue, model_files
@@ -23,8 +23,9 @@ from hpe_ros.io import sample
 from hpe_ros.io.excerpt import Excerpt
 from hpe_ros.io.output_checks import RESULTS, check_folder, check_outputs, names_a_file
 from hpe_ros.io.running import drain, steps, tell
-from hpe_ros.io.sinks import ResultSink
+from hpe_ros.io.sinks import ResultSink, Step
 from hpe_ros.io.sources.opening import holds_keypoints, open_source
+from hpe_ros.io.sources.source import Skipped
 from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.io.targets import SinkOutput, Targets
 from hpe_ros.pipeline import Pipeline
@@ -116,7 +117,7 @@ def run_batch(
 
 
 def process(job: Job) -> Outcome:
-    """A result that has gaps, or was interrupted, is kept under the name .partial.jsonl."""
+    """A result is named .partial.jsonl until it is whole, so even a worker that is killed leaves it in plain sight."""
     tune_process()
     warnings: list[str] = []
     try:
@@ -124,24 +125,27 @@ def process(job: Job) -> Outcome:
         if source.live:
             raise HpeError("A device never ends, so it can't be part of a batch.")
         results = steps(source, Pipeline(job.settings, report=warnings.append), warnings.append, job.excerpt)
-        with writing(job.output), atomic(job.output) as scratch:
-            try:
-                output = SinkOutput(scratch, ResultSink(scratch), str(job.output))
-                if problems := drain(results, [output], None, progress=False).problems:
-                    raise HpeError(" ".join(problems))
-                # If the process ends before the true receipt is stored, the old one must not vouch for this result.
-                receipts.store_receipt(job.output, receipts.blank_receipt(job.source))
-            except BaseException as error:
-                if scratch.exists() and scratch.stat().st_size:
-                    scratch.replace(job.partial)
-                    if isinstance(error, HpeError):
-                        raise HpeError(f"{error} See {job.partial}.") from error
-                raise
+        with writing(job.output):
+            _write_partial(job, results)
+            # If the process ends before the true receipt is stored, the old one must not vouch for this result.
+            receipts.store_receipt(job.output, receipts.blank_receipt(job.source))
+            job.partial.replace(job.output.resolve())  # a link stays a link
         receipts.store_receipt(job.output, job.receipt)
-        job.partial.unlink(missing_ok=True)
     except (HpeError, OSError) as error:
         return Outcome(str(error), warnings)
     return Outcome("", warnings)
+
+
+def _write_partial(job: Job, results: Iterator[Step | Skipped]) -> None:
+    try:
+        output = SinkOutput(job.partial, ResultSink(job.partial), str(job.output))
+        if problems := drain(results, [output], None, progress=False).problems:
+            raise HpeError(" ".join(problems))
+    except HpeError as error:
+        if job.partial.exists() and job.partial.stat().st_size:
+            raise HpeError(f"{error} See {job.partial}.") from error
+        job.partial.unlink(missing_ok=True)
+        raise
 
 
 def _on_ray(jobs: list[Job], address: str) -> Generator[tuple[Job, Outcome | Exception], None, None]:

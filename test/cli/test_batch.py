@@ -55,7 +55,7 @@ def kill_a_busy_worker():
         time.sleep(0.1)
         for link in Path("/proc").glob("[0-9]*/fd/*"):
             try:
-                if ".partial-" in os.readlink(link):
+                if ".partial.jsonl" in os.readlink(link):
                     killed.append(int(link.parts[2]))
                     return os.kill(killed[0], signal.SIGKILL)
             except OSError:
@@ -122,7 +122,7 @@ def test_a_result_is_stale_once_anything_that_made_it_changes(change, here, monk
 TERMINATED_WHEN_BUSY = """
 ip link set lo up
 "$@" & hpe=$!
-until [ -n "$(find out -path '*.partial-*' -type f -size +0 2>/dev/null)" ]; do kill -0 $hpe || exit; sleep 0.1; done
+until [ -s out/endless.partial.jsonl ]; do kill -0 $hpe || exit; sleep 0.1; done
 kill $hpe; wait $hpe; status=$?
 for _ in $(seq 100); do grep -qa -e 'ray:[:]' -e 'rayle[t]' /proc/[0-9]*/cmdline || exit $status; sleep 0.1; done
 """
