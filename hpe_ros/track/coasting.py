@@ -62,8 +62,10 @@ def may_coast(state: CoastingState, count: int, motion: Motion, frame: Frame, el
     in_the_air = (unseen.leapt_at > 0) & (unseen.last_seen - unseen.first_seen < unseen.leapt_at + _LEAP_SECONDS)
     is_unpredictable = in_the_air | _are_leaving(unseen, frame.camera.width)
     unseen.unseen_evidence -= elapsed * np.where(is_unpredictable, _UNPREDICTABLE_RATE, rates)
+    in_same_spot, were_taken_over = _seen_again(state, count, motion.positions)
+    unseen.unseen_evidence[were_taken_over] = -np.inf
     is_likely = unseen.log_odds + unseen.unseen_evidence > SURE
-    return is_likely & unseen.confirmed & unseen.in_view & ~_are_seen_again(state, count, motion.positions)
+    return is_likely & unseen.confirmed & unseen.in_view & ~in_same_spot
 
 
 def _are_leaving(unseen: CoastingState, width: int) -> np.ndarray:
@@ -74,15 +76,15 @@ def _are_leaving(unseen: CoastingState, width: int) -> np.ndarray:
     return np.asarray(np.where(goes_left, at_left, at_right) | (is_sliver & (at_left | at_right)))
 
 
-def _are_seen_again(state: CoastingState, count: int, positions: np.ndarray) -> np.ndarray:
-    """Two tracks in one place are one person: the same spot in metres, or one began where the other ended."""
+def _seen_again(state: CoastingState, count: int, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two tracks in one place are one person. Who is in another's spot, and whose track ended where another began."""
     shown, unseen = state[:count], state[count:]
     areas, seen_areas = boxes.areas(unseen.expected_box)[:, None], boxes.areas(shown.box)
     alike = np.minimum(areas, seen_areas) > _ALIKE_AREAS * np.maximum(areas, seen_areas)
     together = boxes.overlap_by(unseen.expected_box, shown.box, _SAME_PLACE) & alike & shown.is_real
     same_spot = length(positions[count:, None] - positions[:count]) < _SAME_SPOT
     took_over = shown.first_seen > unseen.last_seen[:, None] - _HANDOVER_SECONDS
-    return np.asarray((together & (same_spot | took_over)).any(1))
+    return np.asarray((together & same_spot).any(1)), np.asarray((together & took_over).any(1))
 
 
 def _behind_something(corners: np.ndarray, depths: np.ndarray, frame: Frame) -> np.ndarray:

@@ -53,6 +53,7 @@ class ExistenceState(ForecastState):
     travel = Column(float, 3)  # metres across the view, since the first sighting
     exposed = Column(float)  # the share of the box that nobody covers
     log_odds = Column(float)
+    easy_log_odds = Column(float)  # the last from before they were down or at the lens
     is_real = Column(bool)  # likely enough to report
 
     @property
@@ -116,7 +117,11 @@ def decide(state: ExistenceState, image_side: float) -> None:
     watched = np.minimum((state.last_seen - state.first_seen) / _STILL_SECONDS, 1)
     from_motion = _FOR_MOTION * moved + _FOR_STILLNESS * (1 - moved) * watched * smallness
     from_limbs = np.minimum(state.limb_evidence, _LIMBS_PER_SIGHTING * state.sightings) * smallness
-    state.log_odds = from_looks + from_motion + from_limbs + state.place_evidence
+    log_odds = from_looks + from_motion + from_limbs + state.place_evidence
+    # Networks are unsure of people who are down or at the lens, which makes them no less real than they were before.
+    is_hard_to_see = state.is_down | state.held
+    state.easy_log_odds = np.where(is_hard_to_see, state.easy_log_odds, log_odds)
+    state.log_odds = np.maximum(log_odds, state.easy_log_odds)
 
     needed = _NEEDED_IF_SMALL * smallness
     if not state.is_real.all():
@@ -125,8 +130,7 @@ def decide(state: ExistenceState, image_side: float) -> None:
         crowded = _NEEDED_BEHIND * (1 - state.exposed) ** 3 + np.interp(iou, _DOUBLE_IOUS, (0, _NEEDED_IF_DOUBLE))
         needed += ~state.is_real * crowded
     needed -= _HYSTERESIS * state.is_real
-    # Networks are unsure of people who are down or at the lens.
-    state.is_real = (state.log_odds > needed) | (state.is_real & (state.is_down | state.held))
+    state.is_real = state.log_odds > needed
 
 
 def _scores_by_look(corners: np.ndarray, looks: Looks) -> np.ndarray:

@@ -204,9 +204,10 @@ class Tracker:
         forecast.set_anchors(rows[:count], frame, moving.positions[:count], joints)
         coasting.note_sightings(rows[:count], moving.velocities[:count] @ moving.scene.up)
         left = self._looming.update(rows, count, moving, frame, self._elapsed)
-        unwanted = (left & ~rows.fallen) | (rows.fallen & ~rows.is_real)
+        is_false_alarm = rows.fallen & ~rows.is_sure
+        unwanted = (left & ~rows.fallen) | is_false_alarm
 
-        is_reported = rows.is_real.copy()
+        is_reported = rows.is_real & ~is_false_alarm
         if count < len(rows):
             unseen = rows[count:]
             may_coast = coasting.may_coast(rows, count, moving, frame, self._elapsed)

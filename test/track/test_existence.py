@@ -165,3 +165,14 @@ def test_a_mask_that_would_mislead_is_refused(tmp_path, image, cause):
         Pipeline(Settings(ignore_mask=mask_file(tmp_path, image))).step(Frame(0, CAMERA, detections=Detections()))
     with pytest.raises(HpeError, match="Can't read the ignore_mask"):
         Pipeline(Settings(ignore_mask=tmp_path / "none.png"))
+
+
+def test_someone_who_dives_off_a_roof_is_one_person_and_is_not_left_up_there():
+    def scene(time):
+        if time < 1.5:
+            return [body(9, 0, heading=90, floor=1.5, lean=180 * max(time - 1, 0))]
+        return [body(9, 1.2, heading=90, floor=-1.0)] * int(time > 2.1)
+
+    frames = watch(scene, 3, rate=10, floor=False)
+    assert {number for _, _, people in frames for number in people.ids.tolist()} == {1}
+    assert frames[-1][2].unseen_for.tolist() == [0]
