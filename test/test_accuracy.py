@@ -15,6 +15,8 @@ import pytest
 from hpe_ros.evaluation.clip import evaluate_clip, open_clip, run_lines
 from hpe_ros.evaluation.coco import evaluate_coco
 from hpe_ros.frame import Frame
+from hpe_ros.io.sources.opening import open_source
+from hpe_ros.io.sources.source_settings import SourceSettings
 from hpe_ros.pipeline import Pipeline
 from hpe_ros.settings import Settings
 from support import behaviour_figures as behaviour
@@ -26,10 +28,12 @@ COMMITTED = Path(__file__).with_name("accuracy.json")
 # How far each figure may move the wrong way, with a minus where lower is worse. Processors round differently, and
 # one detection near a threshold changes where the search looks next.
 SLACK = {
-    "recall_pct": -2.5, "idf1_pct": -8, "id_switches": 1, "mpjpe_mm": 5, "pck150_pct": -3, "range_error_pct": 1,
+    "recall_pct": -2.5, "idf1_pct": -6, "id_switches": 1, "mpjpe_mm": 5, "pck150_pct": -3, "range_error_pct": 1,
     "inside_95_pct": -6, "interval_pct": 1, "heading_error_deg": 2.5, "ap": -0.8, "right_pct": -1, "found_pct": -2,
     "false_clips": 0, "pointing_median_deg": 1, "path_m": 0.02, "position_error_mm": 3, "alarms": 0,
+    "mota_pct": -3, "unmatched_per_frame": 0.02, "second_person_pct": 4,
 }  # fmt: skip
+RELATIVE_SLACK = {"id_switches": 0.4, "unmatched_per_frame": 0.25}  # more, as a share of the figure
 CLIPS = [
     "mupots_ts1",
     "mupots_ts12",
@@ -40,9 +44,17 @@ CLIPS = [
     "kitti_stills_a",
     "kitti_stills_b",
     "pets_s2l1",
+    "mot17_11",
+    "bobot_follow",
+    "close_turn",
+    "empty_kitchen",
 ]
 # Where small people cross, one run is a matter of luck. These clips' figures are means over slightly dimmed copies.
-BRIGHTNESSES = {"kitti_0017": [1, 0.99, 0.98, 0.97, 0.96, 0.95], "pets_s2l1": [1, 0.99, 0.98]}
+BRIGHTNESSES = {
+    "kitti_0017": [1, 0.99, 0.98, 0.97, 0.96, 0.95],
+    "pets_s2l1": [1, 0.99, 0.98],
+    "mot17_11": [1, 0.99, 0.98],
+}
 
 
 def dimmed(source, brightness):
@@ -58,7 +70,7 @@ def holds(name, figures):
         lines = [f" {json.dumps(entry)}: {json.dumps(values)}" for entry, values in sorted(committed.items())]
         COMMITTED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     for key, before in committed[name].items():
-        slack = SLACK[key] + (before if key == "id_switches" else 0)
+        slack = SLACK[key] + before * RELATIVE_SLACK.get(key, 0)
         if slack < 0:
             assert figures[key] >= before + slack, f"{name}: {key} fell from {before} to {figures[key]}"
         else:
@@ -76,6 +88,16 @@ def test_clips_keep_their_figures_and_raise_no_fall(data, yolo, clip, profile, t
         runs.append(evaluate_clip(data / "clips" / clip, Settings(), result).figures)
         assert not any(person["fallen"] for line in lines for person in line["people"])
     holds(f"{clip} {profile}", {key: np.mean([figures[key] for figures in runs]) for key in runs[0]})
+
+
+def test_one_person_in_a_room_stays_one(data, yolo):
+    """The rooms hold a bottle, clothes and pillows, and people sit, lie and fall."""
+    counts = []
+    for video in sorted((data / "falls").glob("*.mp4")):
+        source = open_source(str(video), SourceSettings(), print)
+        counts += [len(line["people"]) for line in run_lines(source, Settings(yolo))]
+    counts = np.array(counts)
+    holds("rooms", {"second_person_pct": 100 * np.mean(counts > 1), "found_pct": 100 * np.mean(counts > 0)})
 
 
 def test_coco(data, yolo):

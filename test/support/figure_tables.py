@@ -9,6 +9,8 @@ FIGURES = Path(__file__).parents[1] / "accuracy.json"
 # A column's title, and its figure's key and decimals.
 CLIP_COLUMNS = {
     "Recall %": ("recall_pct", 1),
+    "Unmatched a frame": ("unmatched_per_frame", 2),
+    "MOTA": ("mota_pct", 0),
     "IDF1": ("idf1_pct", 0),
     "Id switches": ("id_switches", 0),
     "MPJPE mm": ("mpjpe_mm", 0),
@@ -26,6 +28,10 @@ CLIP_ROWS = {
     "mupots_ts12 near": "mupots_ts12, `near`",
     "kitti_0017 far": "kitti_0017, mean of 6 runs",
     "pets_s2l1 far": "pets_s2l1, mean of 3 runs",
+    "mot17_11 far": "mot17_11, mean of 3 runs",
+    "bobot_follow far": "bobot_follow, where one person is labelled",
+    "close_turn far": "close_turn, with depth",
+    "empty_kitchen far": "empty_kitchen",
     "kitti_stills_a far": "kitti_stills_a",
     "kitti_stills_b far": "kitti_stills_b",
     "shelf_cam0 far": "shelf_cam0",
@@ -36,6 +42,7 @@ CLIP_ROWS = {
     "shelf rig, offset and one cut off": "Shelf, five cameras with clocks up to 40 ms off, one stopping halfway",
 }
 OTHER_ROWS = [
+    ("rooms", "Frames with a second person", "Nine clips of one person, in `falls/`", "{second_person_pct:.1f}%"),
     ("coco", "COCO keypoint AP", "The COCO images, with a `min_score` of 0.01", "{ap:.1f}"),
     (
         "depth",
