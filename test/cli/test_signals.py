@@ -59,7 +59,7 @@ def test_a_run_that_is_killed_outright_leaves_files_that_open_and_the_earlier_re
 def test_a_batch_that_is_stopped_leaves_no_worker_and_keeps_what_it_has(number, endless):
     sources = [shutil.copy(endless, f"{name}.jsonl") for name in "abc"]
     with started([*HPE, "run", *sources, "--output", "out", "--jobs", "2"]) as process:
-        wait_until(lambda: line_count("out/.partial-*/a.jsonl") and line_count("out/.partial-*/b.jsonl"))
+        wait_until(lambda: line_count("out/a.partial.jsonl") and line_count("out/b.partial.jsonl"))
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # a terminal signals the group
         said = process.communicate(timeout=60)[1]
         wait_until(lambda: not living_members(process), 10)
