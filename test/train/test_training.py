@@ -112,7 +112,8 @@ def test_a_network_learns_from_a_recording_resumes_and_finds_its_people(sample_i
     assert len(student) == len(teacher) == 2
     assert boxes.overlaps(boxes.around(student), boxes.around(teacher)).max(1).min() > 0.5
     trt = pytest.importorskip("tensorrt_rtx")
-    assert engines.build_engine(trt, gpu.engine_graph(PoseModel.inspect(tmp_path / "pose.onnx"), 0.1, half=True))
+    graph = gpu.engine_graph(PoseModel.inspect(tmp_path / "pose.onnx"), 0.1, half=True)
+    assert engines.build_engine(trt, graph, for_this_gpu=False)
 
 
 @pytest.mark.parametrize(
