@@ -23,16 +23,21 @@ class AmodalState(TrackState):
     is_buried = Column(bool)  # covered at both sides then, so that the detection drifts with whoever is in front
 
 
+def in_front(corners: np.ndarray, turns: int = 0) -> np.ndarray:
+    """(N, N): whether the row's person may be in front of the column's, since their feet are no higher in the image."""
+    feet, head = corners[:, (3 - turns) % 4], corners[:, (1 - turns) % 4]
+    is_in_front = (feet[:, None] - feet) / (feet - head + 1e-9) > -_LEVEL_FEET
+    np.fill_diagonal(is_in_front, False)
+    return np.asarray(is_in_front)
+
+
 def covered(points: np.ndarray, corners: np.ndarray, turns: int) -> np.ndarray:
     """Which of each person's points (N, K, 2) lie in the box of someone else, whose feet are lower in the image.
 
     `turns` are the clockwise quarter turns that set the image upright.
     """
-    feet, head = corners[:, (3 - turns) % 4], corners[:, (1 - turns) % 4]
-    in_front = (feet[:, None] - feet) / (feet - head + 1e-9) > -_LEVEL_FEET
-    np.fill_diagonal(in_front, False)
     inside = boxes.contain(corners, points.reshape(-1, 2)).reshape(len(corners), *points.shape[:2])
-    return np.asarray((inside & in_front[..., None]).any(0))
+    return np.asarray((inside & in_front(corners, turns)[..., None]).any(0))
 
 
 def note_sighting(state: AmodalState, expected: np.ndarray, turns: int) -> None:

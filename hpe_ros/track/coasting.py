@@ -8,9 +8,9 @@ from hpe_ros.common.images import depth_in_metres
 from hpe_ros.common.records import Column
 from hpe_ros.frame import Frame
 from hpe_ros.stages import Motion
+from hpe_ros.track.amodal import in_front
 from hpe_ros.track.existence import SURE, ExistenceState
 
-_LEVEL_FEET = 0.03  # of a box's height, within which two people's feet don't tell who is in front
 _HIDDEN_BELOW = 0.6  # the exposed share
 # Log odds that someone unseen loses in a second: while hidden, and when they are leaving the image or in the air.
 _HIDDEN_RATE, _UNPREDICTABLE_RATE = 1.5, 80.0
@@ -37,10 +37,7 @@ class CoastingState(ExistenceState):
 
 def exposure(corners: np.ndarray, in_sight: np.ndarray) -> np.ndarray:
     """(T,) the share of each box (T, 4) that nobody `in_sight` (T,) covers. Whoever's feet are lower is in front."""
-    bottoms = corners[:, 3]
-    in_front = in_sight & (bottoms >= (bottoms - _LEVEL_FEET * (bottoms - corners[:, 1]))[:, None])
-    np.fill_diagonal(in_front, False)
-    covered = (boxes.shared_areas(corners, corners) * in_front).sum(1)
+    covered = (boxes.shared_areas(corners, corners) * (in_sight & in_front(corners).T)).sum(1)
     return np.asarray(np.maximum(1 - covered / (abs(boxes.areas(corners)) + 1e-9), 0))
 
 
